@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import type { Capabilities } from '../../definitions/capabilities';
+import type { Connector, ConnectorSpec } from '../contract';
+
+const name = z.string().min(1);
+
+export const folderSettings = z.strictObject({
+  path: name.describe('The root folder, absolute or below the workspace. No task can leave it'),
+});
+
+export const bucketSettings = z.strictObject({
+  bucket: name,
+  endpoint: name.optional().describe('Default: AWS'),
+  region: name.default('us-east-1'),
+  accessKeyId: name,
+  secretAccessKey: name,
+  sessionToken: name.optional(),
+  pathStyle: z.boolean().optional().describe('Default: true for an IP address or localhost, else false'),
+});
+
+const csvKeys = ['delimiter', 'quote', 'header', 'nullMarker'] as const;
+
+const capabilities: Capabilities = {
+  addressing: 'path',
+  expressions: 'formula',
+  readerKeys: [
+    'path',
+    'format',
+    ...csvKeys,
+    'encoding',
+    'skipRows',
+    'skipEmptyRows',
+    'allowMissingColumns',
+    'multiplePartitionList',
+  ],
+  writerKeys: ['path', 'format', ...csvKeys, 'compression', 'partition'],
+  writeModes: ['directlyInsert', 'overwrite'],
+  statements: false,
+};
+
+const load = async (): Promise<Connector> => (await import('./connector')).fileConnector;
+
+export const fileSpec: ConnectorSpec = { type: 'file', family: 'files', settings: folderSettings, capabilities, load };
+export const tosSpec: ConnectorSpec = { type: 'tos', family: 'files', settings: bucketSettings, capabilities, load };

@@ -1,0 +1,5 @@
+import type { ConnectorSpec } from './contract';
+import { fileSpec, tosSpec } from './files/spec';
+import { postgresSpec } from './postgres/spec';
+
+export const CONNECTORS: readonly ConnectorSpec[] = [postgresSpec, fileSpec, tosSpec];

@@ -1,0 +1,26 @@
+import type { z } from 'zod';
+import type { ReaderParameters, WriteMode, WriterParameters } from './task';
+
+/** What a connector can do. It is data, so that an impossible task fails at validation. */
+export interface Capabilities {
+  /** Whether rows are found by `tableName` or by `path`. */
+  readonly addressing: 'table' | 'path';
+  /** The language of `condition` and of column expressions: the source's own SQL, or formulas that the engine runs. */
+  readonly expressions: 'sql' | 'formula';
+  /** The keys that mean something to this connector, beside those that every connector takes. */
+  readonly readerKeys: readonly (keyof ReaderParameters)[];
+  readonly writerKeys: readonly (keyof WriterParameters)[];
+  readonly writeModes: readonly WriteMode[];
+  /** Whether an `sql` node can run on it. */
+  readonly statements: boolean;
+}
+
+/** What validation knows of one `type` of data source. */
+export interface DataSourceKind {
+  readonly type: string;
+  /** Types of one family are one connector, and a task may name either for a data source of the other. */
+  readonly family: string;
+  /** The keys of such a data source in `penstock.yaml`, beside `type`, `id` and `maxConnections`. */
+  readonly settings: z.ZodObject;
+  readonly capabilities: Capabilities;
+}
