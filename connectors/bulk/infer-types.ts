@@ -1,0 +1,129 @@
+import type { LogicalType } from '../columns';
+import { groupedPattern } from './number-spelling';
+import { matches, type Spelling, using } from './spelling';
+import type { Spool } from './spool';
+import { literal, MAX_DECIMAL_DIGITS } from './sql';
+import { hasOffset, ISO_DATE, ISO_INSTANT, ISO_LOCAL_TIMESTAMP, normalTimestamp, readsIso } from './time-spelling';
+
+export type { Spelling } from './spelling';
+
+/** What the values of one column have shown. It survives JSON. */
+export interface TypeEvidence {
+  /** A bit for each reading that fits every value. All are set until a value is seen. */
+  readonly readings: number;
+  /** The most digits before and after the decimal separator. */
+  readonly integerDigits: number;
+  readonly scale: number;
+}
+
+const BOOLEAN = 1;
+const INTEGER = 2;
+const DECIMAL = 4;
+const NUMERIC = 8;
+const DATE = 16;
+const TIMESTAMP = 32;
+const INSTANT = 64;
+const UNSEEN = 127;
+
+/** The most digits of a decimal that DuckDB and Parquet keep in 64 bits. */
+const SHORT_DECIMAL_DIGITS = 18;
+
+/** Looks at every value of a query whose columns `c0`, `c1`, … are text, in one pass. */
+export async function observeTypes(
+  spool: Spool,
+  query: string,
+  columnCount: number,
+  spelling: Spelling,
+): Promise<TypeEvidence[]> {
+  if (columnCount === 0) {
+    return [];
+  }
+  const separator = literal(spelling.decimalSeparator ?? '.');
+  const columns = Array.from({ length: columnCount }, (_, index) => `c${index}`);
+  const aggregates = columns.flatMap((text) => {
+    const point = `nullif(strpos(${text}, ${separator}), 0)`;
+    return [
+      `bit_and(${readingsOf(text, spelling)})`,
+      `max(coalesce(${point} - 1, strlen(${text})) - starts_with(${text}, '-')::INTEGER)`,
+      `max(strlen(${text}) - ${point})`,
+    ];
+  });
+  const [row = []] = await spool.query(`SELECT ${aggregates.join(', ')} FROM (${query})`);
+  return columns.map((_, index) => ({
+    readings: Number(row[3 * index] ?? UNSEEN),
+    integerDigits: Number(row[3 * index + 1] ?? 0),
+    scale: Number(row[3 * index + 2] ?? 0),
+  }));
+}
+
+export function mergeEvidence(a: TypeEvidence, b: TypeEvidence): TypeEvidence {
+  return {
+    readings: a.readings & b.readings,
+    integerDigits: Math.max(a.integerDigits, b.integerDigits),
+    scale: Math.max(a.scale, b.scale),
+  };
+}
+
+/** The type that holds every observed value unchanged. */
+export function inferredType({ readings, integerDigits, scale }: TypeEvidence): LogicalType {
+  if (readings === UNSEEN || readings === 0) {
+    return { kind: 'text' };
+  }
+  if (readings & BOOLEAN) {
+    return { kind: 'boolean' };
+  }
+  if (readings & DATE) {
+    return { kind: 'date' };
+  }
+  if (readings & (TIMESTAMP | INSTANT)) {
+    return { kind: 'timestamp', precision: 6, zoned: (readings & INSTANT) !== 0 };
+  }
+  if (readings & INTEGER) {
+    return { kind: 'integer', bits: 64 };
+  }
+  const precision = [SHORT_DECIMAL_DIGITS, MAX_DECIMAL_DIGITS].find((digits) => integerDigits + scale <= digits);
+  return readings & DECIMAL && precision ? { kind: 'numeric', fits: { precision, scale } } : { kind: 'numeric' };
+}
+
+function readingsOf(text: string, spelling: Spelling): string {
+  const point = spelling.decimalSeparator === ',' ? ',' : String.raw`\.`;
+  const whole = String.raw`-?(?:0|[1-9]\d*)`;
+  const grouped = spelling.decimalSeparator ? `|${groupedPattern(spelling).replace('[+-]', '-')}` : '';
+  const decimal = String.raw`${whole}(?:${point}\d+)?${grouped}`;
+  // A bare 12E3 is as likely to be a code as a number.
+  const scientific = String.raw`${whole}(?:${point}\d+[eE][+-]?|[eE][+-])\d{1,3}`;
+  const formats = [spelling.dateFormat, spelling.timestampFormat].filter((format) => format !== undefined);
+  const moment = momentReadings(text, spelling);
+  const digitsAsMoment = formats.some((format) => /^[A-Za-z]+$/.test(format)) ? ` | ${moment}` : '';
+  const mayBeMoment = formats.length > 0 ? String.raw`\d` : String.raw`^\s*(?:\d{1,4}[-/.年 ]|[A-Za-z]{3,9}[-. ]+\d)`;
+  const iso = `
+    WHEN ${matches(text, ISO_DATE)} THEN if(try_cast(${text} AS DATE) IS NULL, 0, ${DATE})
+    WHEN ${matches(text, ISO_LOCAL_TIMESTAMP)} THEN if(try_cast(${text} AS TIMESTAMP) IS NULL, 0, ${TIMESTAMP})
+    WHEN ${matches(text, ISO_INSTANT)} THEN if(try_cast(${text} AS TIMESTAMP) IS NULL, 0, ${INSTANT})`;
+  return `CASE
+    WHEN ${text} IS NULL OR ${text} = '' THEN ${UNSEEN}
+    WHEN ${matches(text, decimal)} THEN CASE
+      WHEN try_cast(${text} AS BIGINT)::VARCHAR = ${text} THEN ${INTEGER | DECIMAL | NUMERIC}
+      WHEN ${text} = '-0' THEN 0
+      ELSE ${DECIMAL | NUMERIC}
+    END${digitsAsMoment}
+    WHEN strlen(${text}) IN (4, 5) AND lower(${text}) IN ('true', 'false') THEN ${BOOLEAN}
+    WHEN NOT regexp_matches(${text}, ${literal(`${mayBeMoment}|^${scientific}$`)}) THEN 0
+    ${readsIso(spelling) ? iso : ''}
+    WHEN ${matches(text, scientific)} THEN ${NUMERIC}
+    ELSE ${moment}
+  END`;
+}
+
+/** A seventh digit after the second keeps the column as text: the type that holds it ends with the year 2262. */
+function momentReadings(text: string, spelling: Spelling): string {
+  return using(
+    normalTimestamp(text, spelling),
+    (normal) => `CASE
+      WHEN try_cast(${normal} AS TIMESTAMP) IS NULL OR regexp_matches(${normal}, '\\.\\d{6}0*[1-9]') THEN 0
+      WHEN ${hasOffset(normal)} THEN ${INSTANT}
+      WHEN contains(${normal}, ':') THEN ${TIMESTAMP}
+      ELSE ${DATE}
+    END`,
+  );
+}

@@ -1,0 +1,39 @@
+import { literal } from './sql';
+
+/** How a source spells its values. Formats are in the style of `dd/MM/yyyy HH:mm:ss`. */
+export interface Spelling {
+  readonly dateFormat?: string | undefined;
+  readonly timestampFormat?: string | undefined;
+  readonly decimalSeparator?: '.' | ',' | undefined;
+}
+
+const SPACES = ' \t\r\n\u00a0\u3000';
+
+export function trimmed(text: string): string {
+  return `trim(${text}, ${literal(SPACES)})`;
+}
+
+export function matches(text: string, pattern: string): string {
+  return `regexp_full_match(${text}, ${literal(pattern)})`;
+}
+
+/** Replaces the first match. */
+export function rewritten(text: string, pattern: string, replacement: string): string {
+  return `regexp_replace(${text}, ${literal(pattern)}, ${literal(replacement)})`;
+}
+
+/** A struct of the pattern's groups. One that took no part is `''`, and so are all where the text does not match. */
+export function groups(text: string, pattern: string, names: readonly string[]): string {
+  return `regexp_extract(${text}, ${literal(`^(?:${pattern})$`)}, [${names.map(literal).join(', ')}])`;
+}
+
+let bindings = 0;
+
+/**
+ * Computes `value` once for use in several places of one expression. DuckDB shares no work between the branches of a
+ * CASE, and a lambda is the only way to name a value that is computed just for the rows which reach a branch.
+ */
+export function using(value: string, body: (name: string) => string): string {
+  const name = `x${bindings++}`;
+  return `list_transform([${value}], lambda ${name}: ${body(name)})[1]`;
+}

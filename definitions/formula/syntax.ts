@@ -1,0 +1,81 @@
+export const COMPARISONS = ['=', '!=', '<', '<=', '>', '>='] as const;
+
+export type Comparison = (typeof COMPARISONS)[number];
+
+const MANY = Number.POSITIVE_INFINITY;
+
+/** The functions, each with the fewest and the most arguments that it takes. */
+export const FUNCTIONS = {
+  IF: [2, 3],
+  AND: [1, MANY],
+  OR: [1, MANY],
+  NOT: [1, 1],
+  ISNULL: [1, 1],
+  ISBLANK: [1, 1],
+  UPPER: [1, 1],
+  LOWER: [1, 1],
+  TRIM: [1, 1],
+  LENGTH: [1, 1],
+  CONCAT: [1, MANY],
+  COALESCE: [1, MANY],
+  YEAR: [1, 1],
+  MONTH: [1, 1],
+  DAY: [1, 1],
+  HOUR: [1, 1],
+  MINUTE: [1, 1],
+  DATE: [1, 3],
+  FORMATDATE: [2, 2],
+} as const satisfies Record<string, readonly [number, number]>;
+
+export type FunctionName = keyof typeof FUNCTIONS;
+
+/** The first operand of `IN` is looked for among the others. */
+export type Operation = FunctionName | Comparison | 'IN' | 'LIKE';
+
+interface Node {
+  /** Where the node starts in the formula's text, counted from 0. */
+  readonly position: number;
+}
+
+export interface Literal extends Node {
+  readonly kind: 'literal';
+  readonly type: 'text' | 'number' | 'boolean' | 'date';
+  readonly text: string;
+}
+
+export interface Call extends Node {
+  readonly kind: 'call';
+  readonly operation: Operation;
+  readonly operands: readonly Formula[];
+}
+
+/** A formula as a tree that survives JSON. A bound one holds no `reference` and no `name`. */
+export type Formula =
+  | Literal
+  | Call
+  | (Node & { readonly kind: 'null' })
+  /** `{{text}}`. A `quoted` one stands inside a string. */
+  | (Node & { readonly kind: 'reference'; readonly text: string; readonly quoted?: boolean })
+  /** `${name}`: a column or a time variable. */
+  | (Node & { readonly kind: 'name'; readonly name: string })
+  | (Node & { readonly kind: 'column'; readonly name: string });
+
+export class FormulaError extends Error {
+  /** Where the mistake stands in the formula's text, counted from 0. */
+  readonly position: number;
+
+  constructor(message: string, position: number) {
+    super(message);
+    this.name = 'FormulaError';
+    this.position = position;
+  }
+}
+
+export function call(operation: Operation, operands: readonly Formula[], position: number): Call {
+  return { kind: 'call', operation, operands, position };
+}
+
+/** The formula and all that it holds, from left to right. */
+export function nodesOf(formula: Formula): Formula[] {
+  return formula.kind === 'call' ? [formula, ...formula.operands.flatMap(nodesOf)] : [formula];
+}
