@@ -6,43 +6,52 @@ Formula {
   And = NonemptyListOf<Not, and>
   Not = not* Test
 
-  Test = Sum comparison Sum                               -- compare
-       | Sum word<"is"> word<"not">? word<"null">         -- null
-       | Sum word<"not">? word<"in"> Choices              -- in
-       | Sum word<"not">? word<"like"> Sum                -- like
+  Test = Sum comparison Sum                     -- compare
+       | Sum isWord notWord? nullWord           -- null
+       | Sum notWord? inWord Choices            -- in
+       | Sum notWord? likeWord Sum              -- like
        | Sum
 
-  Choices = "(" NonemptyListOf<Or, ","> ")"               -- list
-          | reference                                     -- reference
+  Choices = "(" NonemptyListOf<Or, ","> ")"     -- list
+          | reference                           -- reference
 
   Sum = Value (arithmetic Value)*
 
-  Value (a value)
-    = "(" Or ")"                                          -- group
-    | identifier "(" ListOf<Or, ","> ")"                  -- call
-    | word<"date"> string                                 -- date
+  Value
+    = "(" Or ")"                                -- group
+    | identifier "(" ListOf<Or, ","> ")"        -- call
+    | dateWord string                           -- date
     | number | string | boolean | null | reference | variable | column
-    | "-"+ Value                                          -- negated
+    | "-"+ Value                                -- negated
 
-  or (OR) = word<"or"> | "||"
-  and (AND) = word<"and"> | "&&"
-  not (a value) = word<"not"> | "!"
-  comparison (a comparison) = "==" | "=" | "!=" | "<>" | "<=" | ">=" | "<" | ">"
-  arithmetic (a comparison) = "+" | "-" | "*" | "/" | "%"
+  or = orWord | "||"
+  and = andWord | "&&"
+  not = notWord | "!"
+  comparison = "==" | "=" | "!=" | "<>" | "<=" | ">=" | "<" | ">"
+  arithmetic = "+" | "-" | "*" | "/" | "%"
 
   number = numeral
   numeral = "-"? (digit+ fraction? | "" fraction) (caseInsensitive<"e"> ("+" | "-")? digit+)? ~identifierPart
   fraction = "." digit+
   string = quoted<"'"> | quoted<"\"">
   quoted<mark> = mark (mark mark | "" ~mark any)* mark
-  boolean = word<"true"> | word<"false">
-  null = word<"null">
+  boolean = trueWord | falseWord
+  null = nullWord
   reference = "{{" (~"}}" any)* "}}"
   variable = "${'$'}{" (~"}" any)+ "}"
   column = ~keyword identifier
 
-  keyword = word<"and"> | word<"or"> | word<"not"> | word<"is"> | word<"in"> | word<"like">
-  word<text> = caseInsensitive<text> ~identifierPart
+  keyword = andWord | orWord | notWord | isWord | inWord | likeWord
+  andWord = caseInsensitive<"and"> ~identifierPart
+  orWord = caseInsensitive<"or"> ~identifierPart
+  notWord = caseInsensitive<"not"> ~identifierPart
+  isWord = caseInsensitive<"is"> ~identifierPart
+  inWord = caseInsensitive<"in"> ~identifierPart
+  likeWord = caseInsensitive<"like"> ~identifierPart
+  dateWord = caseInsensitive<"date"> ~identifierPart
+  trueWord = caseInsensitive<"true"> ~identifierPart
+  falseWord = caseInsensitive<"false"> ~identifierPart
+  nullWord = caseInsensitive<"null"> ~identifierPart
   identifier = (letter | "_") identifierPart*
   identifierPart = alnum | "_"
   space += "\u00a0" | "\u3000"
