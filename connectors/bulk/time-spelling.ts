@@ -20,7 +20,7 @@ export function readsIso({ dateFormat, timestampFormat }: Spelling): boolean {
 
 /** Whether a text from `normalTimestamp` or `normalTime` has an offset. */
 export function hasOffset(normal: string): string {
-  return `regexp_matches(${normal}, ':.*[+-]')`;
+  return `regexp_matches(${normal}, ':.*[-+Z]')`;
 }
 
 /** DuckDB wants the era after the date, and silently drops a ` BC` at the end of a timestamp. */

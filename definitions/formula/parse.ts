@@ -65,7 +65,7 @@ function createParser(): { grammar: Grammar; semantics: Semantics } {
     Value_group: (_open, inner, _close) => tree(inner),
     Value_call: (name, _open, list, _close) => functionCall(name, items(list)),
     Value_date: (word, text) => call('DATE', [tree(text)], start(word)),
-    Value_negated: (minus, _value) => arithmetic(minus),
+    Value_negated: (minuses, _value) => arithmetic(minuses.child(0)),
     number: (number) => ({ kind: 'literal', type: 'number', text: number.sourceString, position: start(number) }),
     string: (quoted) => stringOf(quoted.sourceString, start(quoted)),
     boolean: (word) => ({

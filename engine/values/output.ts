@@ -1,0 +1,85 @@
+import { literal } from '../../connectors/bulk/sql';
+import type { TargetColumn } from '../../connectors/columns';
+import type { DirtyRow } from '../../connectors/contract';
+import type { Scalar } from '../../definitions/task-mapping';
+import { compileFormula } from '../formula/compile';
+import type { Term } from '../formula/term';
+import { textOf } from './canonical-text';
+import { convert } from './convert';
+import { explain } from './explain';
+import type { Define } from './layers';
+import { spellsNul } from './parse-json';
+import type { Output, Transform } from './transform';
+import type { OutputForm, Rules } from './value';
+
+/** One way in which a row can be dirty. */
+export interface Check {
+  readonly failed: string;
+  /** Text that is computed for the rows that fail, and handed to `describe`. */
+  readonly detail?: string;
+  describe(detail: string): Pick<DirtyRow, 'category' | 'column' | 'message'>;
+}
+
+export interface CompiledOutput {
+  readonly sql: string;
+  /** The first that fails names the cause. */
+  readonly checks: readonly Check[];
+}
+
+export function compileOutput(output: Output, form: OutputForm, transform: Transform, define: Define): CompiledOutput {
+  const { name: column, type, nullable } = output.target;
+  const rules = rulesOf(output, transform);
+  const source = sourceOf(output, transform, define);
+  const { sql, failed } = convert(source, type, form, rules, define);
+  const conversion = (message: string): ReturnType<Check['describe']> => ({ category: 'conversion', column, message });
+
+  const checks: Check[] = [];
+  if (source.failure) {
+    checks.push({ failed: `${source.failure} IS NOT NULL`, detail: source.failure, describe: conversion });
+  }
+  if (failed) {
+    checks.push({ failed, detail: textOf(source), describe: (text) => conversion(explain(text, source, type, rules)) });
+  }
+  const nul = holdsNul(sql, output.target);
+  if (nul) {
+    const message = 'The text holds a NUL character, which the target cannot store. Remove it with replaceCharacters.';
+    checks.push({ failed: nul, describe: () => conversion(message) });
+  }
+  if (!nullable) {
+    const message = 'The value is NULL or blank, and the column is NOT NULL. Fill it in, or let the column hold NULL.';
+    checks.push({ failed: `${sql} IS NULL`, describe: () => ({ category: 'null', column, message }) });
+  }
+  return { sql, checks };
+}
+
+function sourceOf({ from }: Output, transform: Transform, define: Define): Term {
+  if ('formula' in from) {
+    return compileFormula(from.formula, { ...transform, columns: transform.inputs, define });
+  }
+  if ('constant' in from) {
+    return constantOf(from.constant);
+  }
+  const input = transform.inputs[from.input];
+  if (!input) {
+    throw new RangeError(`The transform has no input ${from.input}`);
+  }
+  return { sql: `c${from.input}`, type: input.type, form: input.form };
+}
+
+function constantOf(value: Scalar): Term {
+  const sql = value === null ? 'NULL::VARCHAR' : literal(String(value));
+  return { sql, type: { kind: 'text' }, form: 'loose', constant: true };
+}
+
+/** A constant is typed into the task, where 1.5 has a point however the source spells its numbers. */
+function rulesOf({ from, onLoss }: Output, { spelling, timezone }: Transform): Rules {
+  const hasPoint = 'constant' in from && !String(from.constant).includes(',');
+  return { spelling: hasPoint ? { ...spelling, decimalSeparator: undefined } : spelling, timezone, onLoss };
+}
+
+function holdsNul(sql: string, { type, rejectsNul }: TargetColumn): string | undefined {
+  if (rejectsNul && type.kind === 'json' && !type.verbatim) {
+    return spellsNul(sql);
+  }
+  return rejectsNul && ['text', 'array', 'other'].includes(type.kind) ? `contains(${sql}, chr(0))` : undefined;
+}

@@ -1,0 +1,91 @@
+import { appendFileSync, createReadStream } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { BOOLEAN, type DuckDBDataChunk, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
+import type { Spool } from '../../connectors/bulk/spool';
+
+const PAGE_ROWS = 1000;
+const PAGE_CHARACTERS = 4 * 1024 * 1024;
+
+let logs = 0;
+
+/**
+ * Hears of the rows that a query drops, while it runs, so that no second pass has to find them. Its SQL functions are
+ * false, and DuckDB calls them only for the rows that reach their branch of a CASE, a chunk at a time.
+ */
+export class RowLog {
+  readonly #spool: Spool;
+  readonly #name = `row_log_${logs++}`;
+  #leftOut = 0;
+  #rejected = 0;
+
+  constructor(spool: Spool) {
+    this.#spool = spool;
+    this.#register('leave_out', (chunk) => {
+      this.#leftOut += chunk.rowCount;
+    });
+    this.#register('reject', (chunk) => {
+      appendFileSync(spool.file(this.#name), `${chunk.getColumnValues(0).join('\n')}\n`);
+      this.#rejected += chunk.rowCount;
+    });
+  }
+
+  get leftOut(): number {
+    return this.#leftOut;
+  }
+
+  /** SQL that counts the row. */
+  leaveOut(): string {
+    return `${this.#name}_leave_out('')`;
+  }
+
+  /** SQL that stores these texts for the row. */
+  reject(texts: readonly string[]): string {
+    return `${this.#name}_reject(to_json([${texts.join(', ')}])::VARCHAR)`;
+  }
+
+  /** The stored texts, in pages. */
+  async *rejects(): AsyncIterable<(string | null)[][]> {
+    if (this.#rejected === 0) {
+      return;
+    }
+    const input = createReadStream(this.#spool.file(this.#name));
+    let page: (string | null)[][] = [];
+    let characters = 0;
+    try {
+      for await (const line of createInterface({ input })) {
+        page.push(JSON.parse(line));
+        characters += line.length;
+        if (page.length >= PAGE_ROWS || characters >= PAGE_CHARACTERS) {
+          yield page;
+          page = [];
+          characters = 0;
+        }
+      }
+    } finally {
+      input.destroy();
+    }
+    if (page.length > 0) {
+      yield page;
+    }
+  }
+
+  #register(action: string, hear: (chunk: DuckDBDataChunk) => void): void {
+    const scalar = DuckDBScalarFunction.create({
+      name: `${this.#name}_${action}`,
+      parameterTypes: [VARCHAR],
+      returnType: BOOLEAN,
+      volatile: true,
+      specialHandling: true,
+      mainFunction(_info, chunk, output) {
+        hear(chunk);
+        const { rowCount } = chunk;
+        for (let row = 0; row < rowCount; row++) {
+          output.setItem(row, false);
+        }
+        output.flush();
+      },
+    });
+    this.#spool.connection.registerScalarFunction(scalar);
+    scalar.destroySync();
+  }
+}

@@ -1,0 +1,62 @@
+import type { Spelling } from '../../connectors/bulk/spelling';
+import type { Form, LogicalType } from '../../connectors/columns';
+import type { OnLoss } from '../../definitions/task-mapping';
+import type { Define } from './layers';
+
+export type TypeOf<Kind extends LogicalType['kind']> = Extract<LogicalType, { kind: Kind }>;
+
+export type OutputForm = Exclude<Form, 'loose'>;
+
+/** An SQL expression that is cheap to repeat, and what it holds. */
+export interface Value {
+  readonly sql: string;
+  readonly type: LogicalType;
+  readonly form: Form;
+  /** Whether it is the same in every row. */
+  readonly constant?: boolean;
+}
+
+export interface Rules {
+  readonly spelling: Spelling;
+  readonly timezone: string;
+  readonly onLoss?: OnLoss | undefined;
+  /** Whether text with an offset may become a local time, as a zoned timestamp does. */
+  readonly localizesOffsets?: boolean;
+}
+
+/** A request for the SQL that reads `text` as a value of a target type, and gives NULL where it would change. */
+export interface Parsing extends Rules {
+  readonly text: string;
+  /** The type whose canonical text `text` is. Absent where it may be anything. */
+  readonly source: LogicalType | undefined;
+  readonly form: OutputForm;
+  readonly define: Define;
+}
+
+export interface Digits {
+  readonly whole: number;
+  readonly scale: number;
+}
+
+const SIGNED_DIGITS = { 8: 3, 16: 5, 32: 10, 64: 19 } as const;
+
+/** The most digits before and after the point, for the number types that bound them. */
+export function digitsOf(type: LogicalType): Digits | undefined {
+  if (type.kind === 'integer') {
+    return { whole: type.unsigned && type.bits === 64 ? 20 : SIGNED_DIGITS[type.bits], scale: 0 };
+  }
+  const bounds = type.kind === 'numeric' ? type.fits : type.kind === 'decimal' ? type : undefined;
+  return bounds && { whole: bounds.precision - bounds.scale, scale: bounds.scale };
+}
+
+export function isNumber(type: LogicalType | undefined): boolean {
+  return type !== undefined && ['integer', 'decimal', 'numeric', 'float'].includes(type.kind);
+}
+
+export function isMoment(type: LogicalType | undefined): boolean {
+  return type?.kind === 'date' || type?.kind === 'timestamp';
+}
+
+export function isZoned(type: LogicalType | undefined): boolean {
+  return type?.kind === 'timestamp' && type.zoned;
+}
