@@ -1,0 +1,67 @@
+import type { Json } from '../../../definitions/json';
+import type { PlanRequest, Split } from '../../contract';
+import type { FormatReader, Piece, Survey } from './format-reader';
+
+const SMALLEST_SPLIT_BYTES = 8 * 1024 * 1024;
+
+/** What opening one more file costs, in bytes that could be read in that time. */
+const FILE_COST_BYTES = 32 * 1024;
+
+const bytesOf = (piece: Piece): number => piece.end - piece.start;
+
+/** Cuts large files and groups small ones, in their order. */
+export async function planSplits<Layout extends Json>(
+  format: FormatReader<Layout>,
+  { pieces, layouts }: Survey<Layout>,
+  { splitRows, parallelism, maxSplits, signal }: PlanRequest,
+): Promise<Split[]> {
+  const weigh = (piece: Piece): number => (splitRows ? piece.rows : bytesOf(piece) + FILE_COST_BYTES);
+  const total = sum(pieces, weigh);
+  const rounds = Math.max(1, Math.ceil(total / format.splitBytes / parallelism));
+  const wanted = splitRows ?? Math.max(SMALLEST_SPLIT_BYTES, total / rounds / parallelism);
+  const target = Math.ceil(Math.max(wanted, total / maxSplits));
+
+  const groups: Piece[][] = [];
+  let filled = Number.POSITIVE_INFINITY;
+  for (const whole of pieces) {
+    const bytes = (bytesOf(whole) * target) / weigh(whole);
+    const cut =
+      weigh(whole) > target ? await format.cut(whole, layouts[whole.layout] as Layout, bytes, signal) : [whole];
+    for (const piece of cut) {
+      if (filled >= target && groups.length < maxSplits) {
+        groups.push([]);
+        filled = 0;
+      }
+      append(groups.at(-1) ?? [], piece);
+      filled += weigh(piece);
+    }
+  }
+  return (groups.length > 0 ? groups : [[]]).map((group, index) => ({
+    label: labelOf(group, groups[index - 1]?.at(-1)),
+    rows: Math.round(sum(group, (piece) => piece.rows)),
+    bytes: sum(group, bytesOf),
+    detail: group,
+  }));
+}
+
+function append(group: Piece[], piece: Piece): void {
+  const last = group.at(-1);
+  if (last?.path === piece.path) {
+    const range = { start: Math.min(last.start, piece.start), end: Math.max(last.end, piece.end) };
+    group[group.length - 1] = { ...last, ...range, rows: last.rows + piece.rows };
+  } else {
+    group.push(piece);
+  }
+}
+
+function labelOf([piece, ...others]: readonly Piece[], before: Piece | undefined): string {
+  if (!piece) {
+    return 'no files';
+  }
+  const start = piece.path === before?.path ? `${piece.path}:${piece.first}` : piece.path;
+  return others.length > 0 ? `${start} and ${others.length} more` : start;
+}
+
+function sum(pieces: readonly Piece[], measure: (piece: Piece) => number): number {
+  return pieces.reduce((total, piece) => total + measure(piece), 0);
+}

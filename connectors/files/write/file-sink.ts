@@ -1,0 +1,140 @@
+import { Failure } from '../../../definitions/failure';
+import type { WriterParameters } from '../../../definitions/task';
+import type { Column, TargetColumn } from '../../columns';
+import type {
+  Batch,
+  DataSource,
+  Load,
+  Outcome,
+  Preview,
+  Receipt,
+  Sink,
+  StageAttempt,
+  Target,
+  Turn,
+} from '../../contract';
+import { parseTypeName } from '../../type-names';
+import { isPartitionFolder, tableFolder } from '../partition-folders';
+import { openStorage } from '../storage/open-storage';
+import { isHiddenFile, parentOf } from '../storage/paths';
+import { Destination } from './destination';
+import { type Intent, planPublish, replacedFiles } from './intent';
+import { formatToWrite, outputFormat } from './output-format';
+import { Publication } from './publication';
+import { stagedFiles, stageSplit } from './stage';
+
+export class FileSink implements Sink {
+  readonly label: string;
+  readonly typed: boolean;
+  readonly #dataSource: DataSource;
+  readonly #writer: WriterParameters;
+
+  constructor(dataSource: DataSource, writer: WriterParameters) {
+    this.label = `${dataSource.name}:${writer.path ?? ''}`;
+    this.typed = formatToWrite(writer) !== 'csv';
+    this.#dataSource = dataSource;
+    this.#writer = writer;
+  }
+
+  async describe(): Promise<Target> {
+    const { storage, path, base, dynamicColumns } = await this.#destination();
+    if (await storage.stat(path)) {
+      throw new Failure('permanent', `${this.label} is a file, and a writer's "path" names a folder. Choose another.`);
+    }
+    const files = await storage.list(base, 1 + dynamicColumns.length);
+    return { identity: await storage.identify(tableFolder(path)), exists: files.length > 0 };
+  }
+
+  async design(columns: readonly (Column & { readonly declared?: string })[]): Promise<TargetColumn[]> {
+    const { dynamicColumns } = await this.#destination();
+    const names = columns.map(({ name }) => name).filter((name) => !dynamicColumns.includes(name));
+    if (names.length === 0 && dynamicColumns.length > 0) {
+      throw new Failure('permanent', `${this.label}: every column is a partition, so none is left for the files.`);
+    }
+    if (outputFormat(this.label, this.#writer).namesColumns) {
+      this.#checkNames(names);
+    }
+    return columns.map(({ declared, ...column }) => {
+      const type = declared === undefined ? undefined : parseTypeName(declared);
+      if (declared !== undefined && !type) {
+        throw new Failure(
+          'permanent',
+          `${this.label}: column "${column.name}" has the unknown type "${declared}". Use one such as text, bigint or decimal(15,2).`,
+        );
+      }
+      return type ? { name: column.name, type, nullable: column.nullable } : column;
+    });
+  }
+
+  async preview(load: Load): Promise<Preview> {
+    if (load.mode !== 'overwrite') {
+      return { ddl: [] };
+    }
+    const destination = await this.#destination();
+    const place = destination.place(destination.base);
+    if (destination.dynamicColumns.length > 0) {
+      return { ddl: [], replaces: `the partitions of ${place} that the load has rows for` };
+    }
+    const files = (await replacedFiles(destination, [destination.base])).filter((file) => !isHiddenFile(file.path));
+    return { ddl: [], replaces: files.length > 0 ? `${files.length} file(s) in ${place}` : undefined };
+  }
+
+  async prepare(load: Load): Promise<void> {
+    const destination = await this.#destination();
+    if (load.mode === 'overwrite' && destination.dynamicColumns.length === 0) {
+      await replacedFiles(destination, [destination.base]);
+    }
+    await destination.storage.write(destination.openMarker(load.key), '');
+  }
+
+  async stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt> {
+    return stageSplit(await this.#destination(), outputFormat(this.label, this.#writer), load, batch, attempt);
+  }
+
+  partitions(_: Load, receipts: readonly Receipt[]): string[] {
+    const folders = stagedFiles(receipts).map((file) => parentOf(file.final).split('/'));
+    const partitions = folders.map((names) => names.slice(names.findLastIndex((name) => !isPartitionFolder(name)) + 1));
+    return [...new Set(partitions.map((names) => names.join('/')))].sort();
+  }
+
+  async publish(load: Load, receipts: readonly Receipt[], turn: Turn): Promise<Outcome> {
+    const destination = await this.#destination();
+    const intent =
+      (turn.intent as Intent | null | undefined) ?? (await planPublish(destination, load, receipts, turn.attempt));
+    const publication = new Publication(destination, load.key, intent, turn);
+    if (intent !== turn.intent) {
+      turn.signal.throwIfAborted();
+      await publication.begin();
+    }
+    return publication.rollForward();
+  }
+
+  async conclude(load: Load, turn: Turn): Promise<Outcome | undefined> {
+    return turn.intent ? this.publish(load, [], turn) : undefined;
+  }
+
+  async discard(load: Load): Promise<void> {
+    const destination = await this.#destination();
+    await destination.clearStaging(load.key);
+    if (load.creates) {
+      await destination.storage.prune(destination.path, parentOf(destination.path));
+    }
+  }
+
+  async #destination(): Promise<Destination> {
+    return new Destination(this.#dataSource.name, await openStorage(this.#dataSource), this.#writer);
+  }
+
+  #checkNames(names: readonly string[]): void {
+    const seen = new Map<string, string>();
+    for (const name of names) {
+      const folded = name.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+      const twin = seen.get(folded);
+      if (twin !== undefined || name === '' || name.includes('\0')) {
+        const cause = twin === undefined ? 'is empty or holds NUL' : `differs from "${twin}" only in case`;
+        throw new Failure('permanent', `${this.label}: the column name "${name}" ${cause}. Map it to another name.`);
+      }
+      seen.set(folded, name);
+    }
+  }
+}
