@@ -77,6 +77,7 @@ test('says what it skipped', async () => {
 test.each([
   ['one column with commas', 'name\nSmith, John\nDoe, Jane\n', /a\.csv:2: .*"skipRows" to 1.*"delimiter"/],
   ['a title with a comma', 'Report, June\na,b,c\n1,2,3\n', /a\.csv:1: .*"skipRows"/],
+  ['two header rows', 'Who,,Sum\nid,name,amount\n1,a,2\n', /a\.csv:1: .*"skipRows" to 1/],
   ['two delimiters', 'a,b;c\n1,2;3\n', /Set "delimiter"/],
   ['a repeated name', 'a,b,a\n1,2,3\n', /two columns are named "a"/],
   ['UTF-16', Buffer.from('\ufeffa,b\n', 'utf16le'), /"encoding"/],

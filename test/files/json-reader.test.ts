@@ -73,4 +73,6 @@ test('reads lines and arrays in one folder, with malformed rows in both', async 
 
 test('a file without any object names the cause', async () => {
   await expect(read('a,b\n1,2\n')).rejects.toThrow('no row is a JSON object');
+  await expect(read('')).rejects.toThrow('is empty');
+  expect((await read('[]', 'a.json')).rows).toEqual([]);
 });

@@ -117,6 +117,7 @@ test('lost staging starts the load over and keeps the old rows, at whatever step
         (error) => error.kind,
       );
     expect(`${outcome}: ${await values()}`).toMatch(/^(published: a b|startOver: old)$/);
+    expect((await sink.conclude(load, turnOf(memory)))?.rowsWritten).toBe(outcome === 'published' ? 2 : undefined);
   });
 });
 

@@ -158,6 +158,13 @@ test('any partition name and value survives its folder name', () => {
   );
 });
 
+test('a column stays nullable in a file that holds no NULL', async () => {
+  await folder.write({ path: 't' }, textColumns('a'), [[['x']]]);
+  await folder.write({ path: 'u', partition: [{ name: 'p' }] }, textColumns('a', 'p'), [[['x', 'y']]]);
+  expect((await folder.plan({ path: 't' })).schema.columns[0]?.nullable).toBe(true);
+  expect((await folder.plan({ path: 'u' })).schema.columns[0]?.nullable).toBe(true);
+});
+
 test('a column named as a static partition keeps its values', async () => {
   await folder.write({ path: 't', partition: [{ name: 'dt', value: 'today' }] }, textColumns('dt'), [[['earlier']]]);
   expect(await folder.read({ path: 't' })).toMatchObject({

@@ -2,8 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { parse } from 'csv-parse/sync';
 import { Failure } from '../../../definitions/failure';
 import { extensionOf, loadKeyOf } from '../file-names';
+import { chooseReading, DELIMITERS, mostCommon, type Reading, type Row, readWith } from './csv-readings';
 import type { ReadContext } from './format-reader';
-import { delimitedScanner, type Frame, MISQUOTED, type Position, scanFrame } from './framer';
+import { MISQUOTED, type Position } from './framer';
 import type { Head } from './text-format';
 import { SET_ENCODING } from './text-stream';
 
@@ -13,32 +14,6 @@ export interface CsvOpening {
   readonly position: Position;
   readonly titleRows: number;
 }
-
-interface Row {
-  readonly bytes: Buffer;
-  readonly line: number;
-  readonly fields: number;
-  /** The fields up to the last one that is not empty. */
-  readonly filled: number;
-  readonly followsEmptyRow: boolean;
-  readonly next: Position;
-}
-
-/** The head as one delimiter would cut it. */
-interface Reading {
-  readonly delimiter: string;
-  readonly frame: Frame;
-  readonly rows: readonly Row[];
-  /** The first row of several fields, or -1. */
-  readonly tableStart: number;
-  /** The usual number of fields from there on. */
-  readonly width: number;
-  /** Higher for a likelier delimiter; 0 where it makes no table. */
-  readonly score: number;
-}
-
-const DELIMITERS = [',', ';', '\t', '|'];
-const SAMPLE_ROWS = 200;
 
 /** Finds the delimiter, the header and the first row of data. Gives nothing where the head is too short for that. */
 export function openCsv({ reader, place: placeOf }: ReadContext, head: Head): CsvOpening | undefined {
@@ -88,6 +63,15 @@ export function openCsv({ reader, place: placeOf }: ReadContext, head: Head): Cs
     (widest, row) => Math.max(widest, Math.min(row.filled, written.length)),
     written.findLastIndex((name) => name !== '') + 1,
   );
+  const [second, ...rest] = body;
+  const hasGaps = written.slice(1, width).includes('');
+  if (mayHaveTitle && hasGaps && second?.filled === width && headsNumbers(second, rest, cells)) {
+    throw new Failure(
+      'permanent',
+      `${place}:${header.line}: this row leaves columns unnamed, and the next one looks like a header too. ` +
+        `Set "skipRows" to ${second.line - 1} to use that one, or to ${header.line - 1} to use this one.`,
+    );
+  }
   const names = written.slice(0, Math.max(1, width)).map((name, index) => name || `column${index + 1}`);
   return { delimiter, names, position: header.next, titleRows };
 }
@@ -106,57 +90,6 @@ function skipPreamble(head: Head, skipRows: number): { position: Position; delim
   return { position: { offset: head.offset + lineEnd.lastIndex, line: lines + 1 }, delimiter };
 }
 
-function readWith(head: Head, start: Position, delimiter: string, quote: string): Reading {
-  const bytes = head.bytes.subarray(start.offset - head.offset);
-  const frame = scanFrame(bytes, start, delimitedScanner(delimiter, quote), head.whole);
-  const rows: Row[] = [];
-  let followsEmptyRow = false;
-  for (let index = 0; index < frame.starts.length && rows.length < SAMPLE_ROWS; index++) {
-    const record = bytes.subarray(frame.starts[index], frame.ends[index]);
-    const fields = frame.fields[index] ?? 0;
-    const trailing = record.length - 1 - record.findLastIndex((byte) => byte !== delimiter.charCodeAt(0));
-    if (record.toString('latin1', 0, record.length - trailing).trim() === '') {
-      followsEmptyRow = true;
-      continue;
-    }
-    const next = {
-      offset: start.offset + (frame.starts[index + 1] ?? frame.rest),
-      line: frame.lines[index + 1] ?? frame.restLine,
-    };
-    rows.push({
-      bytes: record,
-      line: frame.lines[index] ?? 0,
-      fields,
-      filled: fields - trailing,
-      followsEmptyRow,
-      next,
-    });
-    followsEmptyRow = false;
-  }
-  const filledStart = rows.findIndex((row) => row.filled > 1);
-  const tableStart = filledStart >= 0 ? filledStart : rows.findIndex((row) => row.fields > 1);
-  const table = tableStart < 0 ? [] : rows.slice(tableStart);
-  const width = mostCommon(table.map((row) => row.fields)) ?? 1;
-  const agreeing = table.filter((row) => row.fields === width).length;
-  const startsWell = tableStart === 0 && table.slice(0, 2).every((row) => row.fields === width);
-  const makesTable = width > 1 && (tableStart === 0 || 2 * agreeing > table.length);
-  const score = makesTable ? agreeing + (startsWell ? 0.5 : table[0]?.fields === width ? 0.25 : 0) : 0;
-  return { delimiter, frame, rows, tableStart, width, score: score || (tableStart === 0 ? 0.1 : 0) };
-}
-
-function chooseReading(place: string, readings: readonly Reading[], mayHaveTitle: boolean, own: boolean): Reading {
-  // One stray `;` or `|` below a single column is a value, not a table under a title.
-  const isTable = ({ score, tableStart, rows, delimiter }: Reading): boolean =>
-    score > 0 && (tableStart === 0 || (mayHaveTitle && (delimiter === ',' || rows.length - tableStart > 1)));
-  const [best, second] = readings.filter(isTable).sort((left, right) => right.score - left.score);
-  if (best && second?.score === best.score) {
-    const both = [best, second].map(({ delimiter }) => JSON.stringify(delimiter)).join(' and ');
-    throw new Failure('permanent', `${place}: both ${both} could separate its fields. Set "delimiter".`);
-  }
-  const oneColumn = own ? readings.find(({ rows }) => rows.every((row) => row.fields === 1)) : undefined;
-  return best ?? oneColumn ?? (readings[0] as Reading);
-}
-
 /** A title over a table looks like one column whose values hold the delimiter, so something else has to show it. */
 function countTitleRows(
   place: string,
@@ -170,13 +103,10 @@ function countTitleRows(
     return 0;
   }
   const titles = rows.slice(0, tableStart);
-  const isNumber = (cell: string | undefined): boolean => /^\s*[-+]?\d[\d\s.,:/TZ+-]*$/.test(cell ?? '');
   const names = cells(header);
-  const values = body.filter((row) => row.fields === header.fields).map(cells);
-  const headsNumbers = values.length > 0 && names.some((_, column) => values.every((row) => isNumber(row[column])));
   const padded = titles.every((title) => title.fields > 1);
   const looksLikeHeader = !names.some(isNumber) && header.filled >= (mostCommon(body.map((row) => row.filled)) ?? 0);
-  if (looksLikeHeader && (padded || header.followsEmptyRow || headsNumbers)) {
+  if (looksLikeHeader && (padded || header.followsEmptyRow || headsNumbers(header, body, cells))) {
     return tableStart;
   }
   if (padded || (delimiterGiven && body.length === 0)) {
@@ -188,6 +118,18 @@ function countTitleRows(
       `If those are a title, set "skipRows" to ${header.line - 1}. ` +
       'If the file has one column, set "delimiter" to a character that it never holds.',
   );
+}
+
+function isNumber(cell: string | undefined): boolean {
+  return /^\s*[-+]?\d[\d\s.,:/TZ+-]*$/.test(cell ?? '');
+}
+
+/** Whether a row is all words, above a column that is all numbers or dates. */
+function headsNumbers(row: Row, body: readonly Row[], cells: (row: Row) => string[]): boolean {
+  const names = cells(row);
+  const values = body.filter(({ fields }) => fields === row.fields).map(cells);
+  const allWords = names.slice(0, row.filled).every((name) => name.trim() !== '' && !isNumber(name));
+  return allWords && values.length > 0 && names.some((_, column) => values.every((cells) => isNumber(cells[column])));
 }
 
 function cellsOf(place: string, row: Row, delimiter: string, quote: string): string[] {
@@ -207,13 +149,4 @@ function cellsOf(place: string, row: Row, delimiter: string, quote: string): str
     'permanent',
     `${place}:${row.line}: a quote is out of place. Mend it, or set "quote" to "" if quotes are plain text here.`,
   );
-}
-
-/** Of equally common numbers, the first. Misquoted rows do not count. */
-function mostCommon(numbers: readonly number[]): number | undefined {
-  const counts = new Map<number, number>();
-  for (const number of numbers.filter((candidate) => candidate > 0)) {
-    counts.set(number, (counts.get(number) ?? 0) + 1);
-  }
-  return [...counts].sort((left, right) => right[1] - left[1])[0]?.[0];
 }

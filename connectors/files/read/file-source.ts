@@ -62,8 +62,11 @@ export class FileSource implements Source {
     if (kept.length < selection.files.length && folderColumns.some(inFiles)) {
       survey = await surveyFiles(selection.files);
     }
-    if (survey.columns.length === 0 && !selection.complete && selection.format !== 'jsonl') {
-      throw new Failure('permanent', `${this.label} is empty: it has not even a header. Check "path" and "skipRows".`);
+    if (survey.columns.length === 0 && !selection.complete && !isEmptyJson(selection)) {
+      throw new Failure(
+        'permanent',
+        `${this.label} is empty: it has no row and no header. Check "path", and what wrote it.`,
+      );
     }
 
     const partitionColumns = folderColumns.filter((name) => !inFiles(name));
@@ -174,6 +177,11 @@ async function surveySelection(
     request,
   );
   return files.length > 0 ? survey : { ...survey, pieces: [] };
+}
+
+/** Such as `[]`. A file of no bytes is more likely what a failed export left. */
+function isEmptyJson({ format, files }: Selection): boolean {
+  return format === 'jsonl' && files.some((file) => file.size > 0);
 }
 
 function once<Result>(create: () => Promise<Result>): () => Promise<Result> {

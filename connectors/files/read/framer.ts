@@ -92,6 +92,8 @@ function checkLengths({ bytes, starts, ends, lines, rest, restLine }: Frame, pla
   }
 }
 
+const STOP = 2;
+
 const UNCLOSED_QUOTE =
   'a quote opens in this row and is never closed. Close it, or set "quote" to "" if quotes are plain text here.';
 
@@ -99,10 +101,14 @@ const UNCLOSED_QUOTE =
 export function delimitedScanner(delimiterText: string, quoteText: string): Scanner {
   const delimiter = delimiterText.charCodeAt(0);
   const quote = quoteText === '' ? -1 : quoteText.charCodeAt(0);
-  return (frame, final) => scanDelimited(frame, final, delimiter, quote);
+  const classes = new Uint8Array(256);
+  classes[delimiter] = 1;
+  classes[LF] = classes[CR] = classes[quoteText === '' ? LF : quote] = STOP;
+  return (frame, final) => scanDelimited(frame, final, delimiter, quote, classes);
 }
 
-function scanDelimited(frame: Frame, final: boolean, delimiter: number, quote: number): void {
+/** `classes` has 1 for the delimiter and `STOP` for a quote or line end, so that counting fields needs no branch. */
+function scanDelimited(frame: Frame, final: boolean, delimiter: number, quote: number, classes: Uint8Array): void {
   const { bytes } = frame;
   const length = bytes.length;
   let at = frame.rest;
@@ -113,13 +119,12 @@ function scanDelimited(frame: Frame, final: boolean, delimiter: number, quote: n
     let byte = 0;
     for (; at < length; at++) {
       byte = bytes[at] as number;
-      if (byte === delimiter) {
-        fields++;
-      } else if (byte <= CR) {
-        if (byte === LF || byte === CR) {
-          break;
-        }
-      } else if (byte === quote && opensField(bytes, at, frame.rest, delimiter)) {
+      const byteClass = classes[byte] as number;
+      if (byteClass !== STOP) {
+        fields += byteClass;
+      } else if (byte !== quote) {
+        break;
+      } else if (opensField(bytes, at, frame.rest, delimiter)) {
         const opened = line;
         for (at++; at < length; at++) {
           byte = bytes[at] as number;

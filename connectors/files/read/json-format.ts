@@ -25,11 +25,11 @@ const SCALAR = 4;
 
 const NOT_AN_OBJECT = 'The line is not a JSON object.';
 
-/** What is wrong with the record in `f0`, or NULL. */
-const PROBLEM = `CASE
-  WHEN NOT (json_valid(f0) AND starts_with(ltrim(f0, ' \t'), '{')) THEN ${literal(NOT_AN_OBJECT)}
-  WHEN list_transform([json_keys(f0)], lambda keys: len(keys) > list_unique(keys))[1] THEN 'The object has a key twice.'
-END`;
+/** The keys of the record in `f0`, or NULL where it is no object. */
+const KEYS = `CASE WHEN starts_with(ltrim(f0, ' \t'), '{') AND json_valid(f0) THEN json_keys(f0) END`;
+
+/** Of a key that is there twice, one value would be lost. */
+const IS_SOUND = 'len(keys) = len(list_distinct(keys))';
 
 export class JsonFormat implements TextFormat<JsonLayout> {
   readonly #context: ReadContext;
@@ -72,8 +72,9 @@ export class JsonFormat implements TextFormat<JsonLayout> {
     const kinds = new Map<string, number>();
     let rows = 0;
     const observe = async (records: RecordFile, _: JsonLayout, spool: Spool): Promise<void> => {
-      const objects = `${records.table()} WHERE ${PROBLEM} IS NULL`;
-      const names = await keysOf(spool, objects);
+      await spool.query(`CREATE OR REPLACE TEMP TABLE json_objects AS
+        SELECT * FROM (SELECT *, ${KEYS} AS keys FROM ${records.table()}) WHERE ${IS_SOUND}`);
+      const names = await keysOf(spool, 'json_objects');
       rows += records.rows;
       if (new Set([...kinds.keys(), ...names]).size > MOST_KEYS) {
         throw new Failure(
@@ -84,17 +85,15 @@ export class JsonFormat implements TextFormat<JsonLayout> {
       if (names.length === 0) {
         return;
       }
-      const { from, values } = this.#extract(objects, names);
-      const columns = values.map((value, index) => `${value} AS c${index}, ${this.#kind(index)} AS k${index}`);
-      await spool.query(`CREATE OR REPLACE TEMP TABLE json_survey AS SELECT ${columns.join(', ')} FROM ${from}`);
-      const [seen = []] = await spool.query(`SELECT bit_or(COLUMNS('^k')) FROM json_survey`);
+      const objects = this.#extract('json_objects', names, false);
+      const kindsSeen = names.map((_, index) => `bit_or(${this.#kind(index)})`);
+      const [seen = []] = await spool.query(`SELECT ${kindsSeen.join(', ')} FROM ${objects.from}`);
       for (const [index, name] of names.entries()) {
         kinds.set(name, (kinds.get(name) ?? 0) | Number(seen[index]));
       }
       if (inferTypes) {
-        await evidence.observe(spool, names, { from: 'json_survey', values: names.map((_, index) => `c${index}`) });
+        await evidence.observe(spool, names, objects);
       }
-      await spool.query('DROP TABLE json_survey');
     };
     return {
       needsRows: true,
@@ -120,24 +119,24 @@ export class JsonFormat implements TextFormat<JsonLayout> {
     spool: Spool,
     malformed: MalformedRows,
   ): Promise<Rows> {
+    const keyed = `(SELECT *, ${KEYS} AS keys FROM ${records.table()})`;
     await spool.query(`CREATE OR REPLACE TEMP TABLE json_malformed AS
-      SELECT origin, problem, ${this.#unmarked('f0')} FROM (SELECT *, ${PROBLEM} AS problem FROM ${records.table()})
-      WHERE problem IS NOT NULL`);
+      SELECT origin, keys IS NULL, ${this.#unmarked('f0')} FROM ${keyed} WHERE (${IS_SOUND}) IS NOT TRUE`);
     let found = 0;
     for (let full = true; full; ) {
       const page = await spool.query(`FROM json_malformed LIMIT ${MALFORMED_PAGE_ROWS} OFFSET ${found}`);
-      for (const [origin, problem, text] of page) {
-        malformed.add(String(origin), String(problem), String(text));
+      for (const [origin, noObject, text] of page) {
+        malformed.add(String(origin), noObject ? NOT_AN_OBJECT : 'The object has a key twice.', String(text));
       }
       await malformed.flush();
       found += page.length;
       full = page.length === MALFORMED_PAGE_ROWS;
     }
-    return this.#extract(found > 0 ? `${records.table()} WHERE ${PROBLEM} IS NULL` : records.table(), names, found > 0);
+    return this.#extract(found > 0 ? `${keyed} WHERE ${IS_SOUND}` : records.table(), names, found > 0);
   }
 
   /** DuckDB may compute a value before it filters, so the extraction guards itself where a record can be invalid. */
-  #extract(objects: string, names: readonly string[], guarded = true): Rows {
+  #extract(objects: string, names: readonly string[], guarded: boolean): Rows {
     const pointers = names.map((name) => literal(`/${name.replaceAll('~', '~0').replaceAll('/', '~1')}`));
     const extracted = `json_extract(f0, [${pointers.join(', ')}]::VARCHAR[])::VARCHAR[]`;
     const cells = guarded ? `CASE WHEN json_valid(f0) THEN ${extracted} END` : extracted;
@@ -172,10 +171,9 @@ export class JsonFormat implements TextFormat<JsonLayout> {
   }
 }
 
-async function keysOf(spool: Spool, objects: string): Promise<string[]> {
+async function keysOf(spool: Spool, table: string): Promise<string[]> {
   const keys = await spool.query(`
-    WITH numbered AS (SELECT json_keys(f0) AS keys, row_number() OVER () AS row FROM ${objects}),
-      shapes AS (SELECT keys, min(row) AS row FROM numbered GROUP BY keys)
+    WITH shapes AS (SELECT keys, min(rowid) AS row FROM ${table} GROUP BY keys)
     SELECT to_json(key) FROM (SELECT unnest(keys) AS key, generate_subscripts(keys, 1) AS place, row FROM shapes)
     GROUP BY key ORDER BY min((row, place)) LIMIT ${MOST_KEYS + 1}`);
   // The driver drops a byte order mark at the start of a string, so keys come as JSON.

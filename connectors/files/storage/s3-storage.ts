@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
@@ -91,7 +92,7 @@ export class S3Storage implements Storage {
     const request = { Bucket: this.#bucket, Key: file.path, IfMatch: file.version, Range: `bytes=${start}-${end - 1}` };
     let received = 0;
     try {
-      const { Body } = await this.#client.send(new GetObjectCommand(request), { abortSignal: signal });
+      const { Body } = await this.#client.send(new GetObjectCommand(request), stoppedBy(signal));
       for await (const chunk of Body as Readable as AsyncIterable<Buffer>) {
         received += chunk.length;
         yield chunk;
@@ -113,7 +114,7 @@ export class S3Storage implements Storage {
       const body = createReadStream(localFile, { highWaterMark: 1024 * 1024 });
       try {
         const command = new PutObjectCommand({ Bucket: this.#bucket, Key: path, Body: body, ContentLength: size });
-        await this.#client.send(command, { abortSignal: signal });
+        await this.#client.send(command, stoppedBy(signal));
         return;
       } catch (error) {
         signal.throwIfAborted();
@@ -184,6 +185,14 @@ export class S3Storage implements Storage {
     const settings = status === 403 ? 'accessKeyId, secretAccessKey and their rights' : 'bucket, endpoint and region';
     return new Failure('permanent', `${cause} Check the data source's ${settings}.`);
   }
+}
+
+/** Each request in flight listens to the signal, and Node warns of a leak past ten. */
+function stoppedBy(signal: AbortSignal | undefined): { abortSignal?: AbortSignal } {
+  if (signal) {
+    setMaxListeners(0, signal);
+  }
+  return { abortSignal: signal };
 }
 
 function statusOf(error: unknown): number | undefined {

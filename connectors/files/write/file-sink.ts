@@ -110,7 +110,14 @@ export class FileSink implements Sink {
   }
 
   async conclude(load: Load, turn: Turn): Promise<Outcome | undefined> {
-    return turn.intent ? this.publish(load, [], turn) : undefined;
+    try {
+      return turn.intent ? await this.publish(load, [], turn) : undefined;
+    } catch (error) {
+      if (error instanceof Failure && error.kind === 'startOver') {
+        return undefined;
+      }
+      throw error;
+    }
   }
 
   async discard(load: Load): Promise<void> {

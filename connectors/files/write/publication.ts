@@ -78,8 +78,8 @@ export class Publication {
       return false;
     }
     await this.#checkTurn();
-    await this.#checkStaged();
     await storage.write(token, markerText(this.#key));
+    await this.#checkStaged();
     return true;
   }
 
@@ -128,7 +128,7 @@ export class Publication {
   /** Old files are deleted only after the last new one shows, so a load that has lost a file can still step back. */
   async #checkStaged(): Promise<void> {
     const { storage } = this.#destination;
-    const { reveal, marked, emptied, earlierMarker } = this.#intent;
+    const { token, reveal, marked, emptied, earlierMarker } = this.#intent;
     const found = await mapConcurrently(
       reveal,
       async (file) => (await storage.stat(file.staged)) ?? storage.stat(file.final),
@@ -136,6 +136,9 @@ export class Publication {
     if (found.every((file) => file !== undefined)) {
       return;
     }
+    await this.#checkTurn();
+    // Without its token, a repeated call would take the load for finished.
+    await storage.write(token, markerText(this.#key));
     await this.#removeInSteps(reveal.map((file) => file.final));
     await this.#removeInSteps(marked.map((folder) => this.#flag(folder)));
     if (earlierMarker !== null) {

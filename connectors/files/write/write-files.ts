@@ -37,9 +37,10 @@ export async function writeFiles(
     load.keyColumns,
   );
 
+  const columnCount = inFile.length + Math.min(1, dynamicColumns.length);
   const copy = async (select: string, more: string, folderOf: (file: string) => string): Promise<Written> => {
     const [[count, written] = []] = await spool.query(
-      `COPY (${select}) TO ${literal(spool.file('output'))}
+      `COPY (${format.form === 'typed' ? allOptional(select, columnCount) : select}) TO ${literal(spool.file('output'))}
         (${options}, FILE_SIZE_BYTES '${FILE_SIZE}', RETURN_FILES, OVERWRITE${more})`,
     );
     const files: WrittenFile[] = [];
@@ -71,4 +72,12 @@ export async function writeFiles(
     `, PARTITION_BY (${identifier(label)})`,
     (file) => folders.get(basename(dirname(file))) as string,
   );
+}
+
+/**
+ * DuckDB makes a Parquet column REQUIRED where its statistics rule out NULL, so the files of one folder would differ.
+ * A branch that gives no row, which it cannot foresee, prevents that.
+ */
+function allOptional(select: string, columnCount: number): string {
+  return `${select} UNION ALL SELECT ${Array(columnCount).fill('NULL').join(', ')} WHERE random() < 0`;
 }
