@@ -78,7 +78,13 @@ export function turnOf(memory: { intent?: Json }, held: () => Promise<boolean> =
 export class ScratchFolder {
   readonly workspace = mkdtempSync(join(tmpdir(), 'penstock-files-'));
   readonly root = join(this.workspace, 'root');
-  dataSource: DataSource = { name: 'inbox', type: 'file', settings: { path: './root' }, workspace: this.workspace };
+  dataSource: DataSource = {
+    name: 'inbox',
+    type: 'file',
+    settings: { path: './root' },
+    workspace: this.workspace,
+    timezone: 'UTC',
+  };
   #loads = 0;
 
   put(files: Readonly<Record<string, string | Buffer>>): void {
