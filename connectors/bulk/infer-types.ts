@@ -3,7 +3,15 @@ import { groupedPattern } from './number-spelling';
 import { matches, type Spelling, using } from './spelling';
 import type { Spool } from './spool';
 import { literal, MAX_DECIMAL_DIGITS } from './sql';
-import { hasOffset, ISO_DATE, ISO_INSTANT, ISO_LOCAL_TIMESTAMP, normalTimestamp, readsIso } from './time-spelling';
+import {
+  hasOffset,
+  ISO_DATE,
+  ISO_INSTANT,
+  ISO_LOCAL_TIMESTAMP,
+  mayBeTimestamp,
+  normalTimestamp,
+  readsIso,
+} from './time-spelling';
 
 export type { Spelling } from './spelling';
 
@@ -23,6 +31,7 @@ const NUMERIC = 8;
 const DATE = 16;
 const TIMESTAMP = 32;
 const INSTANT = 64;
+const ANY_MOMENT = DATE | TIMESTAMP | INSTANT;
 const UNSEEN = 127;
 
 /** The most digits of a decimal that DuckDB and Parquet keep in 64 bits. */
@@ -38,22 +47,25 @@ export async function observeTypes(
   if (columnCount === 0) {
     return [];
   }
-  const separator = literal(spelling.decimalSeparator ?? '.');
-  const columns = Array.from({ length: columnCount }, (_, index) => `c${index}`);
-  const aggregates = columns.flatMap((text) => {
-    const point = `nullif(strpos(${text}, ${separator}), 0)`;
-    return [
-      `bit_and(${readingsOf(text, spelling)})`,
-      `max(coalesce(${point} - 1, strlen(${text})) - starts_with(${text}, '-')::INTEGER)`,
-      `max(strlen(${text}) - ${point})`,
-    ];
+  const indexes = Array.from({ length: columnCount }, (_, index) => index);
+  // With all values in one column the long expression is planned once, however wide the file is.
+  const cells = `SELECT unnest([${indexes.join(', ')}]) AS place,
+    unnest([${indexes.map((index) => `c${index}`).join(', ')}]::VARCHAR[]) AS cell FROM (${query})`;
+  const point = `nullif(strpos(cell, ${literal(spelling.decimalSeparator ?? '.')}), 0)`;
+  const rows = await spool.query(`
+    SELECT
+      bit_and(${readingsOf('cell', spelling)}),
+      max(coalesce(${point} - 1, strlen(cell)) - starts_with(cell, '-')::INTEGER),
+      max(strlen(cell) - ${point})
+    FROM (${cells}) GROUP BY place ORDER BY place`);
+  return indexes.map((index) => {
+    const [readings, integerDigits, scale] = rows[index] ?? [];
+    return {
+      readings: Number(readings ?? UNSEEN),
+      integerDigits: Number(integerDigits ?? 0),
+      scale: Number(scale ?? 0),
+    };
   });
-  const [row = []] = await spool.query(`SELECT ${aggregates.join(', ')} FROM (${query})`);
-  return columns.map((_, index) => ({
-    readings: Number(row[3 * index] ?? UNSEEN),
-    integerDigits: Number(row[3 * index + 1] ?? 0),
-    scale: Number(row[3 * index + 2] ?? 0),
-  }));
 }
 
 export function mergeEvidence(a: TypeEvidence, b: TypeEvidence): TypeEvidence {
@@ -66,7 +78,7 @@ export function mergeEvidence(a: TypeEvidence, b: TypeEvidence): TypeEvidence {
 
 /** The type that holds every observed value unchanged. */
 export function inferredType({ readings, integerDigits, scale }: TypeEvidence): LogicalType {
-  if (readings === UNSEEN || readings === 0) {
+  if (readings === UNSEEN || readings === ANY_MOMENT || readings === 0) {
     return { kind: 'text' };
   }
   if (readings & BOOLEAN) {
@@ -95,7 +107,6 @@ function readingsOf(text: string, spelling: Spelling): string {
   const formats = [spelling.dateFormat, spelling.timestampFormat].filter((format) => format !== undefined);
   const moment = momentReadings(text, spelling);
   const digitsAsMoment = formats.some((format) => /^[A-Za-z]+$/.test(format)) ? ` | ${moment}` : '';
-  const mayBeMoment = formats.length > 0 ? String.raw`\d` : String.raw`^\s*(?:\d{1,4}[-/.年 ]|[A-Za-z]{3,9}[-. ]+\d)`;
   const iso = `
     WHEN ${matches(text, ISO_DATE)} THEN if(try_cast(${text} AS DATE) IS NULL, 0, ${DATE})
     WHEN ${matches(text, ISO_LOCAL_TIMESTAMP)} THEN if(try_cast(${text} AS TIMESTAMP) IS NULL, 0, ${TIMESTAMP})
@@ -108,10 +119,12 @@ function readingsOf(text: string, spelling: Spelling): string {
       ELSE ${DECIMAL | NUMERIC}
     END${digitsAsMoment}
     WHEN strlen(${text}) IN (4, 5) AND lower(${text}) IN ('true', 'false') THEN ${BOOLEAN}
-    WHEN NOT regexp_matches(${text}, ${literal(`${mayBeMoment}|^${scientific}$`)}) THEN 0
-    ${readsIso(spelling) ? iso : ''}
-    WHEN ${matches(text, scientific)} THEN ${NUMERIC}
-    ELSE ${moment}
+    WHEN ${mayBeTimestamp(text, spelling)} THEN CASE
+      ${readsIso(spelling) ? iso : ''}
+      WHEN ${matches(text, scientific)} THEN ${NUMERIC}
+      ELSE ${moment}
+    END
+    ELSE if(${matches(text, scientific)}, ${NUMERIC}, 0)
   END`;
 }
 
@@ -121,6 +134,7 @@ function momentReadings(text: string, spelling: Spelling): string {
     normalTimestamp(text, spelling),
     (normal) => `CASE
       WHEN try_cast(${normal} AS TIMESTAMP) IS NULL OR regexp_matches(${normal}, '\\.\\d{6}0*[1-9]') THEN 0
+      WHEN ends_with(${normal}, 'infinity') THEN ${ANY_MOMENT}
       WHEN ${hasOffset(normal)} THEN ${INSTANT}
       WHEN contains(${normal}, ':') THEN ${TIMESTAMP}
       ELSE ${DATE}

@@ -5,6 +5,11 @@ export const NUMBER_PATTERN = String.raw`[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{
 
 const OTHER_GROUP_MARKS = " '\u2019\u00a0\u202f";
 
+/** A cheap test that every text passes which `normalNumber` can read. */
+export function mayBeNumber(text: string): string {
+  return matches(text, String.raw`[^A-Za-z]*\d[^A-Za-z]*(?:[eE][^A-Za-z]+)?|(?i)\W*(?:nan|inf|infinity)\W*`);
+}
+
 /** The pattern of numbers whose thousands are set apart, as far as they have one meaning in this spelling. */
 export function groupedPattern({ decimalSeparator }: Spelling): string {
   const lead = String.raw`[+-]?[1-9]\d{0,2}`;

@@ -27,13 +27,19 @@ export function groups(text: string, pattern: string, names: readonly string[]):
   return `regexp_extract(${text}, ${literal(`^(?:${pattern})$`)}, [${names.map(literal).join(', ')}])`;
 }
 
-let bindings = 0;
+/** Lambdas are named by their depth, so that the same conversion gives the same SQL and is computed once. */
+let depth = 0;
 
 /**
  * Computes `value` once for use in several places of one expression. DuckDB shares no work between the branches of a
- * CASE, and a lambda is the only way to name a value that is computed just for the rows which reach a branch.
+ * CASE, and a lambda is the only way to name a value that is computed just for the rows which reach a branch. DuckDB
+ * sets a lambda up anew for each chunk that has such a row, so plainly bad values should be turned away before it.
  */
 export function using(value: string, body: (name: string) => string): string {
-  const name = `x${bindings++}`;
-  return `list_transform([${value}], lambda ${name}: ${body(name)})[1]`;
+  const name = `x${depth++}`;
+  try {
+    return `list_transform([${value}], lambda ${name}: ${body(name)})[1]`;
+  } finally {
+    depth--;
+  }
 }

@@ -9,13 +9,21 @@ const YEAR_LAST = String.raw`(\d\d?)[-/.](\d\d?)[-/.](\d{4})`;
 const NAMED_MONTHS = ['%d %b %Y', '%d %B %Y', '%b %d %Y', '%B %d %Y'];
 
 /** The usual spellings, which DuckDB reads as they are. It would take the year 0000 as 1 BC. */
-export const ISO_DATE = String.raw`[1-9]\d{3}-\d\d-\d\d`;
-export const ISO_LOCAL_TIMESTAMP = String.raw`${ISO_DATE}[ T]\d\d:\d\d:\d\d(?:\.\d{1,6})?`;
-export const ISO_INSTANT = `${ISO_LOCAL_TIMESTAMP}(?:Z|${OFFSET})`;
+export const ISO_DATE = String.raw`[1-9]\d{3}(?:-\d\d?-|/\d\d?/)\d\d?`;
+export const ISO_LOCAL_TIMESTAMP = String.raw`${ISO_DATE}[ T]\d\d?:\d\d(?::\d\d(?:\.\d{1,6})?)?`;
+export const ISO_INSTANT = String.raw`${ISO_DATE}[ T]\d\d?:\d\d:\d\d(?:\.\d{1,6})?(?:Z|${OFFSET})`;
 
 /** Whether 2024-01-02 is the second of January, as it is unless a format puts the day between year and month. */
 export function readsIso({ dateFormat, timestampFormat }: Spelling): boolean {
   return ![dateFormat, timestampFormat].some((format) => /^[yYu]+[^M]*[dD].*M/.test(format ?? ''));
+}
+
+/** A cheap test that every text passes which `normalTimestamp` can read. */
+export function mayBeTimestamp(text: string, { dateFormat, timestampFormat }: Spelling): string {
+  const month = 'jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec';
+  const start = String.raw`^\W*(?:\d+(?:[-\s,./年]|$|T\d)|(?:${month})[a-z]*\W+\d)`;
+  const pattern = dateFormat || timestampFormat ? String.raw`\d` : start;
+  return `regexp_matches(${text}, ${literal(String.raw`(?i)${pattern}|^\W*infinity`)})`;
 }
 
 /** Whether a text from `normalTimestamp` or `normalTime` has an offset. */
@@ -45,7 +53,7 @@ export function normalTime(text: string): string {
  * where it is neither, or has two meanings. A cast checks the fields' ranges.
  */
 export function normalTimestamp(text: string, spelling: Spelling): string {
-  const split = String.raw`(.*?)(?:(?:T|,?\s+|日)(\d\d?:\d\d.*?))?( BC)?`;
+  const split = String.raw`(.*?)(?:(?:[Tt]|,?\s+|日)(\d\d?:\d\d.*?))?( BC)?`;
   return using(trimmed(text), (whole) => {
     const byParts = using(
       groups(whole, split, ['day', 'clock', 'era']),
@@ -54,8 +62,8 @@ export function normalTimestamp(text: string, spelling: Spelling): string {
     );
     const formatted = [spelling.timestampFormat, spelling.dateFormat]
       .filter((format) => format !== undefined)
-      .filter((format) => format === spelling.timestampFormat || /[Hh日]/.test(format))
-      .map((format) => `${parsed(whole, [duckdbReadingFormat(format)])}::VARCHAR`);
+      .map(duckdbReadingFormat)
+      .map((format) => `${parsed(whole, [format])}${/%-?[HI]/.test(format) ? '' : '::DATE'}::VARCHAR`);
     return `CASE
       WHEN ${matches(whole, '(?i)-?infinity')} THEN lower(${whole})
       ELSE coalesce(${[...formatted, byParts].join(', ')})
@@ -90,9 +98,16 @@ function unambiguousDate(text: string): string {
 
 /** `strptime` reads 24 as the year 24 where the format asks for four digits, and `epoch` as 1970. */
 function parsed(text: string, formats: readonly string[]): string {
+  const hasDigits = matches(text, String.raw`\D*(?:\d\D*){${Math.min(...formats.map(fewestDigits))},}`);
   return using(
     `try(try_strptime(${text}, [${formats.map(literal).join(', ')}]))`,
-    (moment) => `CASE WHEN regexp_matches(${text}, '\\d')
+    (moment) => `CASE WHEN ${hasDigits}
       AND (year(${moment}) >= 1000 OR contains(${text}, lpad(year(${moment})::VARCHAR, 4, '0'))) THEN ${moment} END`,
   );
+}
+
+/** Fields with nothing between them need all their digits: `strptime` would take 202411 for the first of January. */
+function fewestDigits(format: string): number {
+  const adjoining = format.match(/(%[YymdHIMS]){2,}/g)?.join('') ?? '';
+  return Math.max(1, adjoining.replace('%Y', 'yyyy').length);
 }

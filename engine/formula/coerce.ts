@@ -2,6 +2,7 @@ import { duckdbType, MAX_DECIMAL_DIGITS } from '../../connectors/bulk/sql';
 import type { LogicalType } from '../../connectors/columns';
 import type { OnLoss } from '../../definitions/task-mapping';
 import { convert } from '../values/convert';
+import { inline } from '../values/layers';
 import { digitsOf, isZoned } from '../values/value';
 import { type Family, familyOf, literalAs } from './literals';
 import { BIGINT, failureWhen, firstFailure, mistake, type Operand, resultOf, type Scope, TEXT } from './term';
@@ -30,7 +31,8 @@ export function typed(operand: Operand, type: LogicalType, scope: Scope, onLoss?
   if (operand.literal === null) {
     return { ...operand, sql: `NULL::${duckdbType(type)}`, type, form: 'typed' };
   }
-  const { timezone, define } = scope;
+  const { timezone } = scope;
+  const define = operand.literal !== undefined && operand.form === 'typed' ? inline : scope.define;
   const rules = { spelling: operand.constant ? {} : scope.spelling, timezone, onLoss, localizesOffsets: true };
   const { failed, ...value } = convert(operand, type, 'typed', rules, define);
   const subject = operand.column === undefined ? 'the value' : `the value of "${operand.column}"`;

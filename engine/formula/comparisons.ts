@@ -1,12 +1,18 @@
-import { matches } from '../../connectors/bulk/spelling';
+import { matches, rewritten } from '../../connectors/bulk/spelling';
 import { literal } from '../../connectors/bulk/sql';
 import type { Comparison } from '../../definitions/formula/syntax';
+import { inline } from '../values/layers';
 import { asText, commonFamily, commonType, inFamily, typed } from './coerce';
 import { type Family, familyOf } from './literals';
 import { BOOLEAN, failureWhen, firstFailure, type Operand, resultOf, type Scope } from './term';
 
 export function compare(comparison: Comparison, operands: readonly Operand[], scope: Scope): Operand {
-  const both = comparable(operands, commonFamily(operands), scope);
+  const both = comparable(
+    operands,
+    commonFamily(operands),
+    ['=', '!='].includes(comparison) ? equalityKey : sortKey,
+    scope,
+  );
   const [left, right] = both as [Operand, Operand];
   const bothNull = `(${left.sql} IS NULL AND ${right.sql} IS NULL)`;
   const withNull = comparison === '=' ? bothNull : comparison === '!=' ? `NOT ${bothNull}` : 'false';
@@ -16,7 +22,7 @@ export function compare(comparison: Comparison, operands: readonly Operand[], sc
 export function isAmong(operands: readonly Operand[], scope: Scope): Operand {
   const isText = (operand: Operand): boolean => operand.literal !== null && familyOf(operand.type) === 'text';
   const amongTexts = operands.slice(0, 1).every(isText) && operands.slice(1).some(isText);
-  const all = comparable(operands, amongTexts ? 'text' : commonFamily(operands), scope);
+  const all = comparable(operands, amongTexts ? 'text' : commonFamily(operands), equalityKey, scope);
   const [subject, ...choices] = all as [Operand, ...Operand[]];
   const values = choices.filter((choice) => choice.literal !== null).map((choice) => choice.sql);
   const found = values.length > 0 ? `${subject.sql} IN (${values.join(', ')})` : 'false';
@@ -42,15 +48,29 @@ function unlessGivenNull(operands: readonly Operand[], withNull: string, otherwi
   return given.length === 0 ? otherwise : `if(${isNull}, ${withNull}, ${otherwise})`;
 }
 
-/** The operands in one DuckDB type that orders them rightly. */
-function comparable(operands: readonly Operand[], family: Family, scope: Scope): Operand[] {
+/** The operands in one DuckDB type that compares them rightly. A number too long for any becomes its `key`. */
+function comparable(
+  operands: readonly Operand[],
+  family: Family,
+  key: (number: string) => string,
+  scope: Scope,
+): Operand[] {
   const related = operands.map((operand) => inFamily(operand, family, scope));
   const common = commonType(related, family);
   const type = common.kind === 'timestamp' ? { ...common, precision: 6 } : common;
   const converted = related.map((operand) => typed(operand, type, scope));
-  return type.kind === 'numeric'
-    ? converted.map((operand) => ({ ...operand, sql: scope.define(sortKey(operand.sql)) }))
-    : converted;
+  if (type.kind !== 'numeric') {
+    return converted;
+  }
+  return converted.map((operand) => {
+    const define = operand.literal === undefined ? scope.define : inline;
+    return { ...operand, sql: define(key(operand.sql)) };
+  });
+}
+
+/** Text that is the same for equal numbers. */
+function equalityKey(number: string): string {
+  return rewritten(number, String.raw`^-(0)\.?0*$|\.0*$|(\.\d*[1-9])0+$`, String.raw`\1\2`);
 }
 
 /** Text that sorts as the number does, however many digits it has. NaN is the greatest, as in PostgreSQL. */

@@ -26,7 +26,8 @@ export function printed(sql: string, type: LogicalType): string {
     case 'float': {
       // DuckDB's cast prints some doubles wrongly (2^81 as 2^82), and its JSON writer widens a float to a double.
       const exact = `to_json(${sql})::VARCHAR`;
-      return rewritten(type.bits === 64 ? exact : `if(isfinite(${sql}), ${plain}, ${exact})`, String.raw`\.0$`, '');
+      const shortest = type.bits === 64 ? exact : `if(isfinite(${sql}), ${plain}, ${exact})`;
+      return `if(${sql} = trunc(${sql}), ${rewritten(shortest, String.raw`\.0$`, '')}, ${shortest})`;
     }
     case 'binary':
       return String.raw`('\x' || lower(hex(${sql})))`;

@@ -3,7 +3,7 @@ import { duckdbType } from '../../connectors/bulk/sql';
 import type { LogicalType } from '../../connectors/columns';
 import { fromCanonical, textOf } from './canonical-text';
 import { widens } from './compatibility';
-import type { Define } from './layers';
+import { type Define, inline } from './layers';
 import { parseArray, parseJson, parseNested } from './parse-json';
 import { parseExactNumber, parseFloatingPoint } from './parse-number';
 import { parseBinary, parseBoolean, parseText, parseUuid } from './parse-text';
@@ -47,8 +47,7 @@ function widened(value: Value, type: LogicalType, form: OutputForm, define: Defi
 
 /** The general way: to text, and from there by the target type's checked parser. */
 function parsed(value: Value, type: LogicalType, form: OutputForm, rules: Rules, define: Define): Outcome {
-  // DuckDB computes a constant expression once, but only where it is written out in one piece.
-  const inner: Define = value.constant ? (sql) => `(${sql})` : define;
+  const inner = value.constant ? inline : define;
   const loose = value.form === 'loose';
   if (!loose && value.type.kind === 'boolean' && isNumber(type)) {
     const flag = inner(`(${textOf(value)} = 't')::TINYINT`);

@@ -4,18 +4,24 @@ import type { LogicalType } from '../../connectors/columns';
 import { printed } from './canonical-text';
 import type { Parsing } from './value';
 
-/**
- * Takes DuckDB's own cast where it cannot have changed the value: where the result prints as the text did, or the
- * text fits the pattern `usual`. Only the other rows pay for `careful`, which gives a typed value.
- */
-export function castOrElse(parsing: Parsing, type: LogicalType, usual: string | undefined, careful: string): string {
+export interface Ways {
+  /** The pattern of texts on which DuckDB's own cast is right, whether it gives a value or none. */
+  readonly usual?: string;
+  /** A cheap condition, without which `careful` would give NULL. */
+  readonly hopeful?: string;
+  /** The typed value of any text. */
+  readonly careful: string;
+}
+
+/** Takes DuckDB's own cast where the result prints as the text did, or the text is usual. Other rows take longer. */
+export function castOrElse(parsing: Parsing, type: LogicalType, { usual, hopeful = 'true', careful }: Ways): string {
   const { text, form, define } = parsing;
   const cast = define(`try_cast(${text} AS ${duckdbType(type)})`);
-  const otherwise = usual === undefined ? careful : `if(${matches(text, usual)}, ${cast}, ${careful})`;
   return `CASE
     WHEN ${text} IS NULL THEN NULL
     WHEN ${printed(cast, type)} = ${text} THEN ${form === 'typed' ? cast : text}
-    ELSE ${inForm(otherwise, type, parsing)}
+    ${usual === undefined ? '' : `WHEN ${matches(text, usual)} THEN ${form === 'typed' ? cast : printed(cast, type)}`}
+    WHEN ${hopeful} THEN ${inForm(careful, type, parsing)}
   END`;
 }
 

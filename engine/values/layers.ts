@@ -1,6 +1,9 @@
 /** Gives an expression a name under which later expressions can use it. */
 export type Define = (sql: string) => string;
 
+/** Leaves an expression unnamed. DuckDB computes a constant once, but only where it is written out in one piece. */
+export const inline: Define = (sql) => `(${sql})`;
+
 /**
  * Named expressions over the columns of a query, each computed once per row. They become nested SELECTs, because
  * DuckDB expands an alias that is used in the same SELECT and computes it again.

@@ -1,4 +1,4 @@
-import { normalNumber } from '../../connectors/bulk/number-spelling';
+import { mayBeNumber, normalNumber } from '../../connectors/bulk/number-spelling';
 import { groups, matches, rewritten, using } from '../../connectors/bulk/spelling';
 import { duckdbType } from '../../connectors/bulk/sql';
 import type { OnLoss } from '../../definitions/task-mapping';
@@ -6,11 +6,10 @@ import { printed } from './canonical-text';
 import { castOrElse, inForm } from './fast-path';
 import { type Digits, digitsOf, isNumber, type Parsing, type TypeOf } from './value';
 
-const WHOLE = String.raw`-?(?:0|[1-9]\d*)`;
-const PLAIN = String.raw`${WHOLE}(?:\.\d+)?`;
+const PLAIN = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?`;
 
-/** Every number of so many digits survives the float. */
-const SAFE_FLOAT_DIGITS = { 32: 6, 64: 15 } as const;
+/** Every number of 6 digits survives a float, and every number of 15 a double. */
+const SAFE_IN_FLOAT = { 32: atMostDigits(6), 64: atMostDigits(15) } as const;
 /** So many digits tell any two doubles apart, and some programs always print them all. */
 const FULL_FLOAT_DIGITS = 17;
 
@@ -28,16 +27,17 @@ export function parseExactNumber(parsing: Parsing, type: TypeOf<'integer' | 'dec
   if (source?.kind === 'integer') {
     return inForm(`try_cast(${text} AS ${storage})`, type, parsing);
   }
-  const typed = `try_cast(${careful} AS ${storage})`;
-  if (usesComma(parsing) && digits.scale > 0) {
-    return inForm(typed, type, parsing);
-  }
-  const usual = digits.scale > 0 ? String.raw`${WHOLE}(?:\.\d{1,${digits.scale}})?` : undefined;
-  return castOrElse(parsing, type, usual, typed);
+  const fast = pointed(parsing);
+  const isTooPrecise = matches(fast, String.raw`[+-]?\d+\.\d{${digits.scale}}0*[1-9]\d*`);
+  return castOrElse({ ...parsing, text: fast }, type, {
+    usual: String.raw`[+-]?\d{1,38}(?:\.\d{0,${digits.scale}}0{0,18})?`,
+    hopeful: onLoss ? mayBeNumber(text) : `${mayBeNumber(text)} AND NOT ${isTooPrecise}`,
+    careful: `try_cast(${careful} AS ${storage})`,
+  });
 }
 
 export function parseFloatingPoint(parsing: Parsing, type: TypeOf<'float'>): string {
-  const { text, source, form, onLoss } = parsing;
+  const { source, onLoss } = parsing;
   const storage = duckdbType(type);
   const careful = using(normal(parsing), (number) =>
     using(`try_cast(${number} AS ${storage})`, (float) => {
@@ -55,17 +55,16 @@ export function parseFloatingPoint(parsing: Parsing, type: TypeOf<'float'>): str
       END`;
     }),
   );
-  return `CASE
-    WHEN ${text} IS NULL THEN NULL
-    WHEN strlen(${text}) <= ${SAFE_FLOAT_DIGITS[type.bits]} AND ${matches(text, usesComma(parsing) ? WHOLE : PLAIN)}
-      THEN ${form === 'typed' ? `try_cast(${text} AS ${storage})` : text}
-    ELSE ${inForm(careful, type, parsing)}
-  END`;
+  return castOrElse({ ...parsing, text: pointed(parsing) }, type, {
+    usual: SAFE_IN_FLOAT[type.bits],
+    hopeful: mayBeNumber(parsing.text),
+    careful,
+  });
 }
 
 /** Keeps the zeros at the end, which PostgreSQL's `numeric` stores. */
 function parseUnbounded(parsing: Parsing): string {
-  const { text } = parsing;
+  const text = pointed(parsing);
   const careful = using(normal(parsing), (number) => {
     const plain = withDigits(
       number,
@@ -75,8 +74,8 @@ function parseUnbounded(parsing: Parsing): string {
   });
   return `CASE
     WHEN ${text} IS NULL THEN NULL
-    WHEN ${matches(text, usesComma(parsing) ? WHOLE : PLAIN)} THEN ${text}
-    ELSE ${careful}
+    WHEN ${matches(text, PLAIN)} THEN ${text}
+    WHEN ${mayBeNumber(parsing.text)} THEN ${careful}
   END`;
 }
 
@@ -84,8 +83,18 @@ function normal({ text, source, spelling }: Parsing): string {
   return isNumber(source) ? text : normalNumber(text, spelling);
 }
 
-function usesComma({ source, spelling }: Parsing): boolean {
-  return !isNumber(source) && spelling.decimalSeparator === ',';
+/** The text for the fast path, which knows only the decimal point. Where a point groups thousands it gets nothing. */
+function pointed({ text, source, spelling, define }: Parsing): string {
+  const usesComma = !isNumber(source) && spelling.decimalSeparator === ',';
+  return usesComma ? define(`if(contains(${text}, '.'), '', replace(${text}, ',', '.'))`) : text;
+}
+
+function atMostDigits(count: number): string {
+  const splits = Array.from(
+    { length: count },
+    (_, index) => String.raw`\d{${index + 1}}(?:\.\d{0,${count - index - 1}}0*)?`,
+  );
+  return `[+-]?(?:${splits.join('|')})`;
 }
 
 function isSpecial(number: string): string {
@@ -124,8 +133,8 @@ function fitted(number: string, { whole: wholeDigits, scale }: Digits, onLoss: O
     }[onLoss ?? 'exact'];
     return using(`ltrim(${units}, '0')`, (digits) => {
       const padded = `repeat('0', ${scale + 1} - strlen(${digits})) || ${digits}`;
-      const pointed = scale === 0 ? padded : `left(${padded}, -${scale}) || '.' || right(${padded}, ${scale})`;
-      return `CASE WHEN strlen(${digits}) <= ${wholeDigits + scale} THEN if(${digits} = '', '', ${sign}) || ${pointed} END`;
+      const body = scale === 0 ? padded : `left(${padded}, -${scale}) || '.' || right(${padded}, ${scale})`;
+      return `CASE WHEN strlen(${digits}) <= ${wholeDigits + scale} THEN if(${digits} = '', '', ${sign}) || ${body} END`;
     });
   });
 }

@@ -24,7 +24,7 @@ export function parseBoolean({ text, form }: Parsing): string {
 export function parseUuid(parsing: Parsing, type: TypeOf<'uuid'>): string {
   const bare = trimmed(parsing.text);
   const careful = `CASE WHEN ${matches(bare, UUID_PATTERN)} THEN try_cast(${bare} AS UUID) END`;
-  return castOrElse(parsing, type, undefined, careful);
+  return castOrElse(parsing, type, { careful });
 }
 
 export function parseText(parsing: Parsing, { length, padded }: TypeOf<'text'>, sourceIsPadded: boolean): string {

@@ -6,6 +6,7 @@ import {
   ISO_DATE,
   ISO_INSTANT,
   ISO_LOCAL_TIMESTAMP,
+  mayBeTimestamp,
   normalTime,
   normalTimestamp,
   readsIso,
@@ -24,7 +25,9 @@ export function parseDate(parsing: Parsing, type: TypeOf<'date'>): string {
     });
     return `if(contains(${moment}, ':'), ${day}, try_cast(${moment} AS DATE))`;
   });
-  return hasFastPath(parsing) ? castOrElse(parsing, type, undefined, careful) : inForm(careful, type, parsing);
+  return hasFastPath(parsing)
+    ? castOrElse(parsing, type, { usual: ISO_DATE, hopeful: hopeful(parsing), careful })
+    : inForm(careful, type, parsing);
 }
 
 export function parseTimestamp(parsing: Parsing, type: TypeOf<'timestamp'>): string {
@@ -38,7 +41,9 @@ export function parseTimestamp(parsing: Parsing, type: TypeOf<'timestamp'>): str
     return inForm(careful, type, parsing);
   }
   const text = parsing.define(cut(parsing.text, type.precision));
-  return castOrElse({ ...parsing, text }, type, type.zoned ? ISO_INSTANT : ISO_LOCAL_TIMESTAMP, careful);
+  const local = `${ISO_DATE}|${ISO_LOCAL_TIMESTAMP}`;
+  const usual = type.zoned ? `${ISO_INSTANT}${parsing.timezone === 'UTC' ? `|${local}` : ''}` : local;
+  return castOrElse({ ...parsing, text }, type, { usual, hopeful: hopeful(parsing), careful });
 }
 
 export function parseTime(parsing: Parsing, type: TypeOf<'time'>): string {
@@ -46,11 +51,15 @@ export function parseTime(parsing: Parsing, type: TypeOf<'time'>): string {
     cut(normalTime(trimmed(parsing.text)), type.precision),
     (clock) => `CASE WHEN NOT ${hasOffset(clock)} THEN try_cast(${clock} AS ${duckdbType(type)}) END`,
   );
-  return castOrElse({ ...parsing, text: parsing.define(cut(parsing.text, type.precision)) }, type, undefined, careful);
+  return castOrElse({ ...parsing, text: parsing.define(cut(parsing.text, type.precision)) }, type, { careful });
 }
 
 function hasFastPath({ source, spelling }: Parsing): boolean {
   return isMoment(source) || readsIso(spelling);
+}
+
+function hopeful({ text, spelling }: Parsing): string {
+  return mayBeTimestamp(text, spelling);
 }
 
 function normal({ text, source, spelling }: Parsing): string {

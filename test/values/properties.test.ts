@@ -57,6 +57,22 @@ describe.each([undefined, 'round', 'truncate'] as const)('with onLoss %s', (onLo
       given.map(({ value }) => fit(value, precision, scale, onLoss)),
     );
   });
+
+  test.each([
+    ['smallint', -(2n ** 15n), 2n ** 15n],
+    ['bigint', -(2n ** 63n), 2n ** 63n],
+    ['bigint unsigned', 0n, 2n ** 64n],
+  ])('%s agrees with BigInt', async (to, least, beyond) => {
+    const edges = [least - 1n, least, 0n, beyond - 1n, beyond].flatMap((edge) =>
+      ['', '.', '.000', 'e0'].map((tail) => ({ text: `${edge}${tail}`, value: edge * 10n ** BigInt(UNIT) })),
+    );
+    const given = [...edges, ...sample(numbers)];
+    const texts = given.map(({ text }) => text);
+    const expected = given.map(({ value }) => fit(value, 20, 0, onLoss));
+    expect(await outcomes({ to, onLoss }, texts, 'typed')).toEqual(
+      expected.map((text) => (text !== 'dirty' && BigInt(text) >= least && BigInt(text) < beyond ? text : 'dirty')),
+    );
+  });
 });
 
 test('comparisons of numbers agree with BigInt', async () => {
