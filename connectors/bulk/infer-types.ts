@@ -31,41 +31,32 @@ const NUMERIC = 8;
 const DATE = 16;
 const TIMESTAMP = 32;
 const INSTANT = 64;
+const ANY_NUMBER = INTEGER | DECIMAL | NUMERIC;
 const ANY_MOMENT = DATE | TIMESTAMP | INSTANT;
 const UNSEEN = 127;
 
 /** The most digits of a decimal that DuckDB and Parquet keep in 64 bits. */
 const SHORT_DECIMAL_DIGITS = 18;
 
-/** Looks at every value of a query whose columns `c0`, `c1`, … are text, in one pass. */
+const SAMPLE_ROWS = 2000;
+
+const NO_EVIDENCE: TypeEvidence = { readings: UNSEEN, integerDigits: 0, scale: 0 };
+
+/**
+ * Looks at every value of a query whose columns `c0`, `c1`, … are text, in one pass. The first rows are read once
+ * before that, and the columns that they show to be text are spared.
+ */
 export async function observeTypes(
   spool: Spool,
   query: string,
   columnCount: number,
   spelling: Spelling,
 ): Promise<TypeEvidence[]> {
-  if (columnCount === 0) {
-    return [];
-  }
   const indexes = Array.from({ length: columnCount }, (_, index) => index);
-  // With all values in one column the long expression is planned once, however wide the file is.
-  const cells = `SELECT unnest([${indexes.join(', ')}]) AS place,
-    unnest([${indexes.map((index) => `c${index}`).join(', ')}]::VARCHAR[]) AS cell FROM (${query})`;
-  const point = `nullif(strpos(cell, ${literal(spelling.decimalSeparator ?? '.')}), 0)`;
-  const rows = await spool.query(`
-    SELECT
-      bit_and(${readingsOf('cell', spelling)}),
-      max(coalesce(${point} - 1, strlen(cell)) - starts_with(cell, '-')::INTEGER),
-      max(strlen(cell) - ${point})
-    FROM (${cells}) GROUP BY place ORDER BY place`);
-  return indexes.map((index) => {
-    const [readings, integerDigits, scale] = rows[index] ?? [];
-    return {
-      readings: Number(readings ?? UNSEEN),
-      integerDigits: Number(integerDigits ?? 0),
-      scale: Number(scale ?? 0),
-    };
-  });
+  const first = await observeColumns(spool, `SELECT * FROM (${query}) LIMIT ${SAMPLE_ROWS}`, indexes, spelling);
+  const open = indexes.filter((index) => first.get(index)?.readings !== 0);
+  const all = await observeColumns(spool, query, open, spelling);
+  return indexes.map((index) => all.get(index) ?? first.get(index) ?? NO_EVIDENCE);
 }
 
 export function mergeEvidence(a: TypeEvidence, b: TypeEvidence): TypeEvidence {
@@ -97,6 +88,34 @@ export function inferredType({ readings, integerDigits, scale }: TypeEvidence): 
   return readings & DECIMAL && precision ? { kind: 'numeric', fits: { precision, scale } } : { kind: 'numeric' };
 }
 
+async function observeColumns(
+  spool: Spool,
+  query: string,
+  indexes: readonly number[],
+  spelling: Spelling,
+): Promise<Map<number, TypeEvidence>> {
+  if (indexes.length === 0) {
+    return new Map();
+  }
+  // With all values in one column the long expression is planned once, however wide the file is.
+  const cells = `SELECT unnest([${indexes.join(', ')}]) AS place,
+    unnest([${indexes.map((index) => `c${index}`).join(', ')}]::VARCHAR[]) AS cell FROM (${query})`;
+  const point = `strpos(cell, ${literal(spelling.decimalSeparator ?? '.')})`;
+  const rows = await spool.query(`
+    SELECT
+      place,
+      bit_and(${readingsOf('cell', spelling)}),
+      max(if(point = 0, strlen(cell), point - 1) - starts_with(cell, '-')::INTEGER),
+      max(if(point = 0, 0, strlen(cell) - point))
+    FROM (SELECT *, ${point} AS point FROM (${cells})) GROUP BY place`);
+  return new Map(
+    rows.map(([place, readings, integerDigits, scale]) => [
+      Number(place),
+      { readings: Number(readings), integerDigits: Number(integerDigits ?? 0), scale: Number(scale ?? 0) },
+    ]),
+  );
+}
+
 function readingsOf(text: string, spelling: Spelling): string {
   const point = spelling.decimalSeparator === ',' ? ',' : String.raw`\.`;
   const whole = String.raw`-?(?:0|[1-9]\d*)`;
@@ -114,17 +133,16 @@ function readingsOf(text: string, spelling: Spelling): string {
   return `CASE
     WHEN ${text} IS NULL OR ${text} = '' THEN ${UNSEEN}
     WHEN ${matches(text, decimal)} THEN CASE
-      WHEN try_cast(${text} AS BIGINT)::VARCHAR = ${text} THEN ${INTEGER | DECIMAL | NUMERIC}
+      WHEN ${matches(text, String.raw`0|-?[1-9]\d{0,17}`)} THEN ${ANY_NUMBER}
       WHEN ${text} = '-0' THEN 0
+      WHEN strlen(${text}) > 18 AND try_cast(${text} AS BIGINT)::VARCHAR = ${text} THEN ${ANY_NUMBER}
       ELSE ${DECIMAL | NUMERIC}
     END${digitsAsMoment}
-    WHEN strlen(${text}) IN (4, 5) AND lower(${text}) IN ('true', 'false') THEN ${BOOLEAN}
-    WHEN ${mayBeTimestamp(text, spelling)} THEN CASE
-      ${readsIso(spelling) ? iso : ''}
-      WHEN ${matches(text, scientific)} THEN ${NUMERIC}
-      ELSE ${moment}
-    END
-    ELSE if(${matches(text, scientific)}, ${NUMERIC}, 0)
+    ${readsIso(spelling) ? iso : ''}
+    WHEN ${matches(text, '(?i)true|false')} THEN ${BOOLEAN}
+    WHEN ${matches(text, scientific)} THEN ${NUMERIC}
+    WHEN ${mayBeTimestamp(text, spelling)} THEN ${moment}
+    ELSE 0
   END`;
 }
 

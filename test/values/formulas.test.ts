@@ -184,6 +184,12 @@ describe('over rows', () => {
 });
 
 describe('pruning', () => {
+  test('reads folders in the spelling of their source', async () => {
+    const partitions = [{ p: '02-01-2024' }, { p: '01-02-2024' }];
+    const condition = formula('p = "2024-01-02"', ['p']);
+    expect(await matchRows(condition, partitions, spool(), 'UTC', { dateFormat: 'dd-MM-yyyy' })).toEqual([true, false]);
+  });
+
   test.each<[string, Text[], boolean[]]>([
     ['p = "b"', ['a', 'b', null], [false, true, false]],
     ['p > 9', ['9', '10', 'x', null], [false, true, true, false]],
@@ -191,6 +197,10 @@ describe('pruning', () => {
     ['p > "10"', ['9', '10', '11'], [true, false, true]],
     ['p = ${DATE}', ['2024-01-31', '20240131', '2024-01-30', '01/02/2024'], [true, true, false, true]],
     ['p = "2024-1-31"', ['2024-01-31', '2024-01-30'], [true, false]],
+    ['p = "2024-01-02"', ['02-01-2024', '2024年1月2日', '2024年1月3日', 'other'], [true, true, false, false]],
+    ['p = "2024-01"', ['2024-01', '2024-02'], [true, false]],
+    ['p = "20240102"', ['20240102', '20240103'], [true, false]],
+    ['p = "1.5"', ['1,5', '1.50', '2'], [true, true, false]],
     ['p = "true"', ['TRUE', 'FALSE'], [true, false]],
     ['p IS NULL', ['a', null], [false, true]],
     ['p = "a" AND other = 1', ['a', 'b'], [true, false]],

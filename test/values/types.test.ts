@@ -82,6 +82,12 @@ describe('inference', () => {
     expect(converted.filter((value) => value !== null && typeof value !== 'string')).toEqual([]);
   });
 
+  test('the last value counts as much as the first', async () => {
+    const query = `SELECT if(i < 9999, '1', '007') AS c0, 'a' AS c1, if(i < 9999, NULL, '0.5') AS c2 FROM range(10000) AS t(i)`;
+    const evidence = await observeTypes(spool(), query, 3, {});
+    expect(evidence.map(inferredType)).toEqual([type('text'), type('text'), decimal(18, 1)]);
+  });
+
   test('evidence from several files adds up', async () => {
     const parts = [await observe(['123456789012345678']), await observe([null]), await observe(['0.5'])];
     expect(inferredType(parts.reduce(mergeEvidence))).toEqual(decimal(38, 1));
@@ -108,7 +114,7 @@ describe('compatibility', () => {
     ['uuid', 'text', true],
     ['bytea', 'text', false],
   ])('%s widens to %s: %s', (from, to, expected) => {
-    expect(Boolean(widens(type(from), type(to)))).toBe(expected);
+    expect(widens(type(from), type(to))).toBe(expected);
   });
 
   test('a plan says what changes and what may be dirty', () => {
