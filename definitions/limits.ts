@@ -8,7 +8,7 @@ export const LIMITS = {
   concurrency: 100,
   retries: 100,
   parallelism: 64,
-  tables: 100_000,
+  tables: 10_000,
   splits: 1000,
   formulaCharacters: 4000,
   formulaDepth: 40,

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Task } from './task';
 
 const name = z.string().min(1);
 
@@ -33,8 +34,6 @@ export const columnRulesSchema = z.array(
     sourceName: name.optional().describe("A source column, a 'constant', or `<expression> as <name>`"),
     value: scalarSchema.optional().describe('A constant in place of a source column'),
     targetName: name,
-    targetType: name.optional().describe('The type of the column where it is created'),
-    primaryKey: z.boolean().optional(),
     onLoss: onLossSchema.optional(),
   }),
 );
@@ -75,3 +74,24 @@ export type TableRule = z.infer<typeof tableRulesSchema>[number];
 export type ColumnRule = z.infer<typeof columnRulesSchema>[number];
 export type OnLoss = z.infer<typeof onLossSchema>;
 export type Scalar = z.infer<typeof scalarSchema>;
+
+/** From the strongest to the weakest. */
+export const MAPPING_AREAS = ['extendedParameters', 'customParameters', 'internalParameters'] as const;
+
+export function mappingOf(task: Task): MappingParameters {
+  return Object.assign({}, ...MAPPING_AREAS.toReversed().map((area) => task.operator.parameter[area]));
+}
+
+/**
+ * Whether the reader's and the writer's `columns` are paired by position. The keys decide, not `mappingType`:
+ * it only makes empty `columns` an error in a task that has no key of dynamic mapping.
+ */
+export function usesPositions(task: Task): boolean {
+  const mapping = mappingOf(task);
+  if (mapping.columnMappingMode !== undefined || mapping.columnNameMappingRules?.length) {
+    return false;
+  }
+  const isDynamic = mapping.tableNameMappingRules !== undefined || mapping.tableMappingStrategy !== undefined;
+  const listsBoth = Boolean(task.reader.parameter.columns?.length && task.writer.parameter.columns?.length);
+  return listsBoth || (mapping.mappingType === 'table_mapping' && !isDynamic);
+}

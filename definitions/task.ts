@@ -111,7 +111,7 @@ const writerParameters = z.strictObject({
   ...dataSource,
   ...table,
   writeMode: z.enum(['directlyInsert', 'overwrite', 'upsert']).default('directlyInsert'),
-  keyColumns: z.array(name).min(1).optional().describe('The key for upsert, and of a created table'),
+  keyColumns: z.array(name).optional().describe('The key for upsert, and of a created table; [] for none'),
   allowEmpty: z.boolean().optional().describe('Whether overwrite may replace rows with none'),
   preSqls: statements.describe('Run in the publish transaction, before the rows land'),
   postSqls: statements.describe('Run in the publish transaction, after the rows land'),

@@ -1,0 +1,132 @@
+import type { Capabilities } from './capabilities';
+import { messageOf } from './failure';
+import { compilePattern } from './patterns';
+import type { KeyPath } from './source-file';
+import { controlsTransaction, sqlStatements } from './sql-regions';
+import type { ReaderParameters, Task, WriterParameters } from './task';
+import { MAPPING_AREAS, mappingOf, usesPositions } from './task-mapping';
+import { placeholdersIn } from './template';
+
+type Violation = [KeyPath, string];
+
+interface Ends {
+  readonly reader: Capabilities;
+  readonly writer: Capabilities;
+  readonly dirty: Capabilities | undefined;
+}
+
+/** The rules that tie one key of a task to another. */
+export function taskRuleViolations(task: Task, ends: Ends): Violation[] {
+  const below = (above: KeyPath, violations: Iterable<Violation>): Violation[] =>
+    [...violations].map(([path, message]) => [[...above, ...path], message]);
+  return [
+    ...below(['reader', 'parameter'], readerViolations(task, ends.reader)),
+    ...below(['reader', 'parameter', 'filters'], filterViolations(task.reader.parameter)),
+    ...below(['writer', 'parameter'], writerViolations(task.writer.parameter, ends.writer)),
+    ...below(['operator', 'parameter'], operatorViolations(task, ends)),
+    ...positionViolations(task),
+  ];
+}
+
+function* readerViolations(task: Task, capabilities: Capabilities): Generator<Violation> {
+  const reader = task.reader.parameter;
+  const given = (['tableName', 'tableNames', 'tableNamePattern', 'querySql'] as const).filter((key) => reader[key]);
+  if (capabilities.addressing === 'path') {
+    if (!reader.path) {
+      yield [[], 'the reader needs "path": a file, a folder or a glob'];
+    }
+  } else if (given.length === 0 && !mappingOf(task).tableName) {
+    yield [[], 'the reader needs one of "tableName", "tableNames", "tableNamePattern" and "querySql"'];
+  } else if (given.length > 1) {
+    yield [given.slice(-1), `the reader has both "${given[0]}" and "${given[1]}". Keep one`];
+  }
+  if (reader.querySql && sqlStatements(reader.querySql).length !== 1) {
+    yield [['querySql'], '"querySql" must be one statement'];
+  }
+  if (reader.querySql && !task.writer.parameter.tableName && !task.writer.parameter.path) {
+    yield [['querySql'], 'a query has no name, so the writer needs "tableName"'];
+  }
+  if (reader.condition && capabilities.expressions === 'sql' && sqlStatements(reader.condition).length > 1) {
+    yield [['condition'], '"condition" must be one WHERE clause'];
+  }
+  if (reader.tableNamePattern && placeholdersIn(reader.tableNamePattern).length === 0) {
+    try {
+      compilePattern(reader.tableNamePattern);
+    } catch (error) {
+      yield [['tableNamePattern'], messageOf(error)];
+    }
+  }
+}
+
+function* filterViolations({ filters = [] }: ReaderParameters): Generator<Violation> {
+  for (const [index, { operator, value }] of filters.entries()) {
+    if (operator.endsWith('null') !== (value === undefined || value === null)) {
+      const message = operator.endsWith('null') ? 'takes no "value"' : 'needs a "value". For NULL, use "is null"';
+      yield [[index], `the operator "${operator}" ${message}`];
+    } else if (Array.isArray(value) && !operator.endsWith('in')) {
+      yield [[index, 'value'], `the operator "${operator}" takes one value, not a list`];
+    }
+  }
+}
+
+function* writerViolations(writer: WriterParameters, capabilities: Capabilities): Generator<Violation> {
+  if (capabilities.addressing === 'path' && !writer.path) {
+    yield [[], 'the writer needs "path": the folder to write'];
+  }
+  if (!capabilities.writeModes.includes(writer.writeMode)) {
+    yield [['writeMode'], `this target cannot ${writer.writeMode}. Use ${capabilities.writeModes.join(' or ')}`];
+  }
+  for (const key of ['preSqls', 'postSqls'] as const) {
+    for (const [index, sql] of (writer[key] ?? []).entries()) {
+      if (sqlStatements(sql).some(controlsTransaction)) {
+        yield [[key, index], `"${key}" run inside the publish transaction, so they cannot begin or end one`];
+      }
+    }
+  }
+  for (const [index, { name, value, expression }] of (writer.partition ?? []).entries()) {
+    if (value !== undefined && expression !== undefined) {
+      yield [['partition', index], `the partition "${name}" has both "value" and "expression". Keep one`];
+    }
+  }
+}
+
+function* operatorViolations(task: Task, ends: Ends): Generator<Violation> {
+  const operator = task.operator.parameter;
+  const mapping = mappingOf(task);
+  const at = (key: keyof typeof mapping): KeyPath => [
+    MAPPING_AREAS.find((area) => operator[area]?.[key] !== undefined) ?? '',
+    key,
+  ];
+  const rules = mapping.columnNameMappingRules;
+  if (mapping.columnMappingMode === 'manual' && !rules?.length) {
+    yield [at('columnMappingMode'), '"manual" needs "columnNameMappingRules"'];
+  }
+  for (const [index, rule] of Array.isArray(rules) ? rules.entries() : []) {
+    if ((rule.sourceName === undefined) === (rule.value === undefined)) {
+      yield [[...at('columnNameMappingRules'), index], 'a column rule needs either "sourceName" or "value"'];
+    }
+  }
+  const dirtyKey = ends.dirty?.addressing === 'path' ? 'path' : 'tableName';
+  if (ends.dirty && !operator.dirtyRecordsCleansing?.table?.[dirtyKey]) {
+    yield [['dirtyRecordsCleansing', 'table'], `the table for dirty rows needs "${dirtyKey}"`];
+  }
+}
+
+function* positionViolations(task: Task): Generator<Violation> {
+  if (!usesPositions(task)) {
+    return;
+  }
+  const [read = 0, written = 0] = [task.reader, task.writer].map(({ parameter }) => parameter.columns?.length);
+  for (const side of [...(read ? [] : ['reader']), ...(written ? [] : ['writer'])]) {
+    yield [
+      [side, 'parameter', 'columns'],
+      `table_mapping pairs columns by position, so the ${side} must list its "columns"`,
+    ];
+  }
+  if (read && written && read !== written) {
+    yield [
+      ['writer', 'parameter', 'columns'],
+      `the reader lists ${read} columns and the writer ${written}. They are paired by position, so the counts must agree`,
+    ];
+  }
+}

@@ -1,0 +1,75 @@
+import { z } from 'zod';
+import { Failure } from './failure';
+import { exactNumber, type Json, type JsonObject } from './json';
+import { LIMITS } from './limits';
+import type { ForEachNode, Pipeline } from './pipeline';
+import { InputError } from './problems';
+import { followReference } from './references';
+import { SourceFile } from './source-file';
+import { suggest } from './suggest';
+import { renderValue, type Scope } from './template';
+import { type RunTimes, timeVariable } from './time-variables';
+
+/** What a run is given, fixed when it starts. */
+export interface RunValues {
+  readonly parameters: JsonObject;
+  readonly variables: JsonObject;
+}
+
+/** `local` holds `item` and `activities`. */
+export function scopeOf({ parameters, variables }: RunValues, times: RunTimes, local: JsonObject = {}): Scope {
+  return {
+    reference: (name) => followReference(name, { pipeline: { parameters }, variables, ...local }),
+    variable: (name) => timeVariable(name, times),
+  };
+}
+
+/** Given parameters are data. Defaults and variables may hold placeholders. */
+export function runValuesOf(pipeline: Pipeline, given: JsonObject, times: RunTimes): RunValues {
+  const known = Object.keys(pipeline.parameters);
+  const overrides = Object.entries(given).map(([name, value]) => {
+    if (!known.includes(name)) {
+      throw new InputError(`the pipeline "${pipeline.name}" has no parameter "${name}".${suggest(name, known)}`);
+    }
+    return [name, likeDefault(name, value, pipeline.parameters[name] ?? null)];
+  });
+  const render = (values: JsonObject, parameters: JsonObject): JsonObject =>
+    renderValue(values, scopeOf({ parameters, variables: {} }, times)) as JsonObject;
+  const parameters = { ...render(pipeline.parameters, {}), ...Object.fromEntries(overrides) };
+  return { parameters, variables: render(pipeline.variables, parameters) };
+}
+
+/** A command line can give only text, so text takes the type of the parameter's default. */
+function likeDefault(name: string, value: Json, fallback: Json): Json {
+  if (typeof value !== 'string') {
+    return value;
+  }
+  if (typeof fallback === 'number') {
+    return exactNumber(value);
+  }
+  if (typeof fallback === 'boolean') {
+    if (!/^(?:true|false)$/i.test(value)) {
+      throw new InputError(`the parameter "${name}" must be true or false`);
+    }
+    return value.toLowerCase() === 'true';
+  }
+  return typeof fallback === 'object' && fallback !== null ? parseCollection(name, value) : value;
+}
+
+/** `[a, b]`, `{a: 1}`, JSON, or just `a,b`. */
+export function parseCollection(name: string, text: string): Json {
+  const yaml = `value: ${/^\s*[[{]/.test(text) ? text.replace(/\r?\n/g, '\n ') : `[${text}]`}`;
+  return new SourceFile({ file: `the parameter "${name}"`, text: yaml }, 'yaml').read(z.object({ value: z.json() }))
+    .value;
+}
+
+export function itemsOf(node: ForEachNode, scope: Scope): readonly Json[] {
+  const items = renderValue(node.items, scope);
+  if (!Array.isArray(items)) {
+    throw new Failure('permanent', `"items" must be a list, but ${node.items} is not one`);
+  }
+  if (items.length > LIMITS.forEachItems) {
+    throw new Failure('permanent', `${items.length} items are more than the limit of ${LIMITS.forEachItems}`);
+  }
+  return items;
+}

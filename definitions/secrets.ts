@@ -1,0 +1,61 @@
+import { Failure } from './failure';
+import type { NamedDataSource } from './workspace';
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+const PLACEHOLDER = /\$\{env\.(\w+)\}/g;
+const SECRET_KEY = /password|secret|token/i;
+const URL_PASSWORD = /^\w+:\/\/[^:/]*:(.+)@|[?&]password=([^&]+)/g;
+
+/** A data source's settings with each `${env.NAME}` filled in. */
+export function fillEnvironment(
+  { name, definition }: Pick<NamedDataSource, 'name' | 'definition'>,
+  environment: Environment,
+): Record<string, unknown> {
+  const fill = (text: string): string =>
+    text.replace(PLACEHOLDER, (_placeholder, variable: string, offset: number) => {
+      const value = environment[variable];
+      if (value === undefined) {
+        throw new Failure(
+          'permanent',
+          `penstock.yaml: data source "${name}" needs the environment variable ${variable}, which the worker lacks`,
+        );
+      }
+      // A password may hold @, / or #, which would otherwise end its part of the URL.
+      const inCredentials = /^\w+:\/\/[^@/]*$/.test(text.slice(0, offset)) && text.includes('@', offset);
+      return inCredentials ? encodeURIComponent(value) : value;
+    });
+  return Object.fromEntries(
+    Object.entries(definition).map(([key, value]) => [key, typeof value === 'string' ? fill(value) : value]),
+  );
+}
+
+/** The passwords and keys among filled-in settings, in each spelling that a driver might echo. */
+export function secretsOf(settings: Readonly<Record<string, unknown>>): string[] {
+  return Object.entries(settings).flatMap(([key, value]) => {
+    if (typeof value !== 'string') {
+      return [];
+    }
+    if (SECRET_KEY.test(key)) {
+      return [value];
+    }
+    const passwords = [...value.matchAll(URL_PASSWORD)].map((match) => match[1] ?? match[2] ?? '');
+    return passwords.flatMap((password) => [password, new URLSearchParams(`p=${password}`).get('p') ?? password]);
+  });
+}
+
+/** Hides secrets where they stand as a word, so that a short password does not garble the rest of a message. */
+export function redact(text: string, secrets: readonly string[]): string {
+  return secrets.filter(Boolean).reduce((result, secret) => {
+    const escaped = secret.replace(/\W/g, '\\$&');
+    return result.replace(new RegExp(`(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])`, 'g'), '***');
+  }, text);
+}
+
+/** What is left of settings once a user, a password or a key may change. */
+export function withoutCredentials(settings: Readonly<Record<string, unknown>>): Record<string, unknown> {
+  const kept = Object.entries(settings).filter(([key]) => !SECRET_KEY.test(key) && !/^accessKey|^maxConn/.test(key));
+  return Object.fromEntries(
+    kept.map(([key, value]) => [key, typeof value === 'string' ? value.replace(/(?<=:\/\/).*@|\?.*/g, '') : value]),
+  );
+}

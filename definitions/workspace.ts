@@ -1,0 +1,99 @@
+import { z } from 'zod';
+import type { DataSourceKind } from './capabilities';
+import { Failure } from './failure';
+import { refuse } from './problems';
+import { SourceFile, type SourceText } from './source-file';
+import { suggest } from './suggest';
+
+function isTimezone(timeZone: string): boolean {
+  try {
+    return timeZone === 'UTC' || /^[A-Z]/.test(new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone);
+  } catch {
+    return false;
+  }
+}
+
+const commonKeys = z.object({
+  type: z.string(),
+  id: z
+    .union([z.int(), z.string().min(1)])
+    .optional()
+    .describe('What a task may give as dataSourceId'),
+  maxConnections: z.int().min(1).optional().describe('The most connections that all runs together may hold'),
+});
+
+const settingKeys = z.strictObject({
+  $schema: z.string().optional(),
+  timezone: z.string().refine(isTimezone, 'is not a time zone, such as Asia/Shanghai').default('UTC'),
+  heartbeatTimeoutSeconds: z.number().min(1).default(10).describe('How long a silent worker keeps its work'),
+  stagingRetentionHours: z.number().min(0).default(168).describe('How long a stopped load keeps its staging'),
+});
+
+export type DataSourceDefinition = z.infer<typeof commonKeys> & Readonly<Record<string, unknown>>;
+
+export interface Workspace extends z.infer<typeof settingKeys> {
+  readonly dataSources: ReadonlyMap<string, DataSourceDefinition>;
+  readonly kinds: readonly DataSourceKind[];
+}
+
+/** `penstock.yaml`. */
+export function workspaceSchema(
+  kinds: readonly DataSourceKind[],
+): z.ZodType<z.infer<typeof settingKeys> & { dataSources?: Record<string, DataSourceDefinition> | null }> {
+  const options = kinds.map(({ type, settings }) => settings.extend({ ...commonKeys.shape, type: z.literal(type) }));
+  const dataSource = z.discriminatedUnion(
+    'type',
+    options as [(typeof options)[number]],
+  ) as z.ZodType as z.ZodType<DataSourceDefinition>;
+  return settingKeys.extend({ dataSources: z.record(z.string(), dataSource).nullish() });
+}
+
+export function parseWorkspace(text: SourceText, kinds: readonly DataSourceKind[]): Workspace {
+  const source = new SourceFile(text, 'yaml');
+  const content = source.read(workspaceSchema(kinds));
+  const entries = Object.entries(content.dataSources ?? {});
+  refuse(
+    entries.flatMap(([name, { id }]) => {
+      const [first] = entries.find(([, other]) => id !== undefined && String(other.id) === String(id)) ?? [name];
+      return first === name ? [] : source.problem(['dataSources', name, 'id'], `"${first}" has the id ${id} too`);
+    }),
+  );
+  return { ...content, dataSources: new Map(entries), kinds };
+}
+
+export interface DataSourceChoice {
+  readonly dataSourceName?: string | undefined;
+  readonly dataSourceId?: string | number | undefined;
+}
+
+export interface NamedDataSource {
+  readonly name: string;
+  readonly definition: DataSourceDefinition;
+  readonly kind: DataSourceKind;
+}
+
+/** By name, else by id. */
+export function findDataSource(
+  workspace: Workspace,
+  { dataSourceName, dataSourceId }: DataSourceChoice,
+): NamedDataSource {
+  const entries = [...workspace.dataSources];
+  const [name, definition] =
+    entries.find(([candidate]) => candidate === dataSourceName) ??
+    entries.find(([, { id }]) => id !== undefined && String(id) === String(dataSourceId)) ??
+    [];
+  const kind = workspace.kinds.find(({ type }) => type === definition?.type);
+  if (name !== undefined && definition && kind) {
+    return { name, definition, kind };
+  }
+  if (dataSourceName !== undefined) {
+    const hint = suggest(dataSourceName, [...workspace.dataSources.keys()]);
+    throw new Failure('permanent', `data source "${dataSourceName}" is not in penstock.yaml.${hint}`);
+  }
+  throw new Failure(
+    'permanent',
+    dataSourceId === undefined
+      ? '"dataSourceName" is missing'
+      : `no data source in penstock.yaml has the id ${dataSourceId}`,
+  );
+}
