@@ -1,0 +1,97 @@
+import { sql } from 'kysely';
+import type { Receipt, Split } from '../connectors/contract';
+import { type Database, insertPages, parseOptional } from './tables';
+
+export interface SplitKey {
+  readonly key: string;
+  readonly index: number;
+}
+
+/** The checkpoints of a load: a split is done once it has a receipt. */
+export class Splits {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  async create(key: string, splits: readonly Split[]): Promise<void> {
+    const rows = splits.map((split, position) => ({
+      load_key: key,
+      position,
+      split: JSON.stringify(split),
+      rows_estimated: split.rows === undefined ? null : Math.round(split.rows),
+      ...{ attempts: 0, dirty_attempt: 0, rows_seen: 0, rows_read: 0, rows_dirty: 0 },
+    }));
+    for (const page of insertPages(rows)) {
+      await this.#database.insertInto('splits').values(page).execute();
+    }
+  }
+
+  /** Numbers a new attempt. Gives nothing for a split that is done. */
+  async begin(split: SplitKey): Promise<{ split: Split; attempt: number } | undefined> {
+    const row = await this.#unfinished(split)
+      .set({ attempts: sql`attempts + 1`, dirty_attempt: sql`attempts + 1`, rows_seen: 0, rows_read: 0, rows_dirty: 0 })
+      .returning(['split', 'attempts'])
+      .executeTakeFirst();
+    return row && { split: JSON.parse(row.split), attempt: row.attempts };
+  }
+
+  /** What the latest attempt has seen so far. `rowsSeen` is an estimate. */
+  async progress(
+    split: SplitKey,
+    attempt: number,
+    counts: { rowsSeen?: number; rowsRead?: number; rowsDirty?: number },
+  ): Promise<void> {
+    await this.#unfinished(split)
+      .set({ rows_seen: counts.rowsSeen, rows_read: counts.rowsRead, rows_dirty: counts.rowsDirty })
+      .where('attempts', '=', attempt)
+      .execute();
+  }
+
+  /** The first receipt wins. */
+  async finish(split: SplitKey, receipt: Receipt): Promise<void> {
+    await this.#unfinished(split)
+      .set({
+        receipt: JSON.stringify(receipt),
+        dirty_attempt: receipt.attempt,
+        rows_estimated: receipt.rowsRead,
+        rows_seen: receipt.rowsRead,
+        rows_read: receipt.rowsRead,
+        rows_dirty: receipt.rowsDirty,
+      })
+      .execute();
+  }
+
+  async list(key: string): Promise<{ split: Split; attempts: number; receipt: Receipt | undefined }[]> {
+    const query = this.#database.selectFrom('splits').select(['split', 'attempts', 'receipt']);
+    const rows = await query.where('load_key', '=', key).orderBy('position').execute();
+    return rows.map((row) => ({ ...row, split: JSON.parse(row.split), receipt: parseOptional(row.receipt) }));
+  }
+
+  /** The indexes of the splits that are not done. */
+  async pending(key: string): Promise<number[]> {
+    const query = this.#database.selectFrom('splits').select('position').where('load_key', '=', key);
+    return (await query.where('receipt', 'is', null).orderBy('position').execute()).map(({ position }) => position);
+  }
+
+  /** Of the splits that are done, but for one. */
+  async dirtyCount(key: string, except: number): Promise<number> {
+    const { rows } = await this.#database
+      .selectFrom('splits')
+      .select(sql<number>`coalesce(sum(rows_dirty), 0)`.as('rows'))
+      .where('load_key', '=', key)
+      .where('position', '!=', except)
+      .where('receipt', 'is not', null)
+      .executeTakeFirstOrThrow();
+    return rows;
+  }
+
+  #unfinished({ key, index }: SplitKey) {
+    return this.#database
+      .updateTable('splits')
+      .where('load_key', '=', key)
+      .where('position', '=', index)
+      .where('receipt', 'is', null);
+  }
+}

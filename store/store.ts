@@ -1,0 +1,93 @@
+import { Kysely, Migrator, sql } from 'kysely';
+import { messageOf } from '../definitions/failure';
+import { Definitions } from './definitions';
+import { DirtyRows } from './dirty-rows';
+import { KnownColumns } from './known-columns';
+import { Leases } from './leases';
+import { Listings } from './listings';
+import { Loads } from './loads';
+import * as initial from './migrations/0001-initial';
+import { Nodes } from './nodes';
+import { Reports } from './reports';
+import { type RunStatus, Runs } from './runs';
+import { Splits } from './splits';
+import { Statements } from './statements';
+import type { Database, Tables } from './tables';
+
+const MIGRATIONS = { '0001-initial': initial };
+
+export type StoreLocation = { readonly file: string } | { readonly url: string };
+
+/** The metadata store: one set of queries on SQLite or PostgreSQL. */
+export class Store {
+  readonly definitions: Definitions;
+  readonly runs: Runs;
+  readonly nodes: Nodes;
+  readonly statements: Statements;
+  readonly listings: Listings;
+  readonly loads: Loads;
+  readonly splits: Splits;
+  readonly dirtyRows: DirtyRows;
+  readonly knownColumns: KnownColumns;
+  readonly leases: Leases;
+  readonly reports: Reports;
+  readonly #database: Database;
+
+  private constructor(database: Database) {
+    this.#database = database;
+    this.definitions = new Definitions(database);
+    this.runs = new Runs(database);
+    this.nodes = new Nodes(database);
+    this.statements = new Statements(database);
+    this.listings = new Listings(database);
+    this.loads = new Loads(database);
+    this.splits = new Splits(database);
+    this.dirtyRows = new DirtyRows(database);
+    this.knownColumns = new KnownColumns(database);
+    this.leases = new Leases(database);
+    this.reports = new Reports(database);
+  }
+
+  /** Opens the store and brings it up to date. */
+  static async open(location: StoreLocation): Promise<Store> {
+    const postgres = 'url' in location ? await import('./postgres') : undefined;
+    const dialect =
+      'url' in location
+        ? (await import('./postgres')).postgresDialect(location.url)
+        : (await import('./sqlite')).sqliteDialect(location.file);
+    const database = new Kysely<Tables>({ dialect });
+    const { error } = await new Migrator({
+      db: database,
+      provider: { getMigrations: async () => MIGRATIONS },
+      migrationTableSchema: postgres?.STORE_SCHEMA,
+    }).migrateToLatest();
+    if (error) {
+      await database.destroy();
+      throw new Error(`cannot open the metadata store: ${messageOf(error)}`);
+    }
+    return new Store(database);
+  }
+
+  /** Runs `work` on a store whose changes commit together. */
+  transaction<Result>(work: (store: Store) => Promise<Result>): Promise<Result> {
+    return this.#database.transaction().execute((transaction) => work(new Store(transaction)));
+  }
+
+  /** Ends one execution of a run, and with it the nodes that had no say. */
+  finishRun(id: string, execution: number, status: RunStatus, error: string | null): Promise<void> {
+    return this.transaction(async (store) => {
+      if (await store.runs.finish(id, execution, status, error)) {
+        await store.nodes.endUnfinished(id, status);
+        await store.listings.clear(id);
+      }
+    });
+  }
+
+  async ping(): Promise<void> {
+    await sql`select 1`.execute(this.#database);
+  }
+
+  close(): Promise<void> {
+    return this.#database.destroy();
+  }
+}

@@ -1,0 +1,18 @@
+import { CONNECTORS } from '../connectors/registry';
+import { parseWorkspace, type Workspace } from '../definitions/workspace';
+import { WorkspaceFiles } from './workspace-files';
+
+export const SETTINGS_FILE = 'penstock.yaml';
+
+/** A workspace with its settings. They are read at each use, so a mended password needs no restart. */
+export class WorkspaceFolder extends WorkspaceFiles {
+  #parsed: { readonly text: string; readonly workspace: Workspace } | undefined;
+
+  settings(): Workspace {
+    const source = this.read(SETTINGS_FILE, `${this.directory} is not a workspace. Make one with: penstock init`);
+    if (this.#parsed?.text !== source.text) {
+      this.#parsed = { text: source.text, workspace: parseWorkspace(source, CONNECTORS) };
+    }
+    return this.#parsed.workspace;
+  }
+}
