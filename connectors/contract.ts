@@ -23,6 +23,8 @@ export interface DataSource {
   readonly settings: Readonly<Record<string, unknown>>;
   /** The folder that relative paths start from. */
   readonly workspace: string;
+  /** The workspace's zone, in which users' SQL is read. */
+  readonly timezone: string;
 }
 
 /** Parameters reach a connector with their references filled in. None of these four opens a connection to be built. */
@@ -34,7 +36,7 @@ export interface Connector {
   sink(dataSource: DataSource, writer: WriterParameters): Sink;
   /**
    * Runs an `sql` node. `beforeCommit` is awaited before anything can become permanent, and nothing does if it throws.
-   * Once it has been called, a `transient` failure means that the outcome is unknown.
+   * Once it has been called, any failure means that the outcome is unknown, unless `rolledBack` is called too.
    */
   execute?(dataSource: DataSource, request: StatementRequest): Promise<{ readonly rowsAffected: number }>;
 }
@@ -42,6 +44,7 @@ export interface Connector {
 export interface StatementRequest extends Attempt {
   readonly sql: string;
   beforeCommit(evidence: string): Promise<void>;
+  rolledBack(): Promise<void>;
 }
 
 /** One try at one step. An attempt that timed out may still be running beside its retry. */
@@ -253,7 +256,7 @@ export interface Batch {
 export type PipeFeed = (consume: (bytes: Readable) => Promise<void>) => Promise<number>;
 
 export interface Rejections {
-  /** Stores rows that the target refuses, keyed by target column. Throws once a dirty limit is passed. */
+  /** Stores rows that the target refuses, keyed by target column. Throws once a dirty limit is well passed. */
   reject(rows: readonly DirtyRow[]): Promise<void>;
 }
 
@@ -276,6 +279,8 @@ export interface Receipt {
 export interface Turn extends Attempt, Rejections {
   /** Whether this attempt still has the turn. Asking renews it. */
   held(): Promise<boolean>;
+  /** Throws if the rejected rows pass a dirty limit. A sink that has rejected any calls it before it commits. */
+  checkLimits(): Promise<void>;
   /** What an earlier attempt passed to `remember`. */
   readonly intent: Json | undefined;
   /**

@@ -1,0 +1,90 @@
+import { Pool, type PoolClient } from 'pg';
+import { Failure } from '../../definitions/failure';
+import { sqlValue } from '../../definitions/sql-template';
+import type { DataSource } from '../contract';
+import { PostgresFailure } from './errors';
+import { Session } from './session';
+import { postgresSettings } from './spec';
+
+const pools = new Map<string, Pool>();
+const prepared = new WeakSet<PoolClient>();
+
+/** What makes the server print and read canonical text, whatever the role's or the database's own settings. */
+const SESSION_SETTINGS = `
+  set client_encoding = 'UTF8'; set datestyle = 'ISO'; set intervalstyle = 'postgres'; set extra_float_digits = 3;
+  set bytea_output = 'hex'; set standard_conforming_strings = on; set xmloption = 'content';
+  set default_transaction_isolation = 'read committed';
+  set statement_timeout = 0; set idle_in_transaction_session_timeout = 0`;
+
+export interface SessionOptions {
+  readonly signal?: AbortSignal;
+  /** Whether users' statements run on it, which may leave settings and temporary tables behind. */
+  readonly private?: boolean;
+}
+
+/** One `pg` data source. The engine limits how many connections are in use; the pool only keeps them warm. */
+export class Database {
+  readonly name: string;
+  readonly timezone: string;
+  readonly stagingSchema: string | undefined;
+  readonly #url: string;
+
+  constructor({ name, settings, timezone }: DataSource) {
+    const { url, stagingSchema } = postgresSettings.loose().parse(settings);
+    if (!/^postgres(?:ql)?:\/\//.test(url)) {
+      throw new Failure('permanent', `data source "${name}": "url" must start with postgres://`);
+    }
+    this.name = name;
+    this.timezone = timezone;
+    this.stagingSchema = stagingSchema;
+    this.#url = url;
+  }
+
+  async use<Result>(options: SessionOptions, work: (session: Session) => Promise<Result>): Promise<Result> {
+    const place = `data source "${this.name}"`;
+    const client = await this.#connect(place);
+    const session = new Session(client, place, options.signal);
+    let reuse = false;
+    try {
+      options.signal?.throwIfAborted();
+      if (!prepared.has(client)) {
+        await session.run(`${SESSION_SETTINGS}; set timezone = ${sqlValue(this.timezone)}`);
+        prepared.add(client);
+      }
+      const result = await work(session);
+      reuse = !options.private && !options.signal?.aborted;
+      return result;
+    } finally {
+      session.close({ reuse });
+    }
+  }
+
+  async #connect(place: string): Promise<PoolClient> {
+    try {
+      return await this.#pool().connect();
+    } catch (error) {
+      throw new PostgresFailure(place, error);
+    }
+  }
+
+  #pool(): Pool {
+    const key = `${this.timezone} ${this.#url}`;
+    let pool = pools.get(key);
+    if (!pool) {
+      pool = new Pool({
+        connectionString: this.#url,
+        fallback_application_name: 'penstock',
+        max: Number.POSITIVE_INFINITY,
+        idleTimeoutMillis: 1000,
+        allowExitOnIdle: true,
+        connectionTimeoutMillis: 15_000,
+        keepAlive: true,
+        keepAliveInitialDelayMillis: 10_000,
+      });
+      // A lost connection fails the session that uses it. Without a listener it would also end the process.
+      pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
+      pools.set(key, pool);
+    }
+    return pool;
+  }
+}

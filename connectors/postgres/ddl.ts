@@ -1,0 +1,32 @@
+import { quoteIdentifier } from '../../definitions/sql-template';
+import type { TargetColumn } from '../columns';
+import type { Load } from '../contract';
+import { nameList, qualified, type TableName } from './catalog';
+import { fitsName } from './design';
+
+export function typeOf({ native }: TargetColumn): string {
+  return native?.name ?? 'text';
+}
+
+/** A staging table is logged only where it becomes the target, whose name its constraints then carry. */
+export function createTableDdl(table: TableName, load: Load, { becomes }: { becomes?: TableName } = {}): string {
+  const columns = load.columns.map((column) => {
+    const constraint = `${becomes?.name}_${column.name}_not_null`;
+    const named = becomes && fitsName(constraint) ? ` constraint ${quoteIdentifier(constraint)}` : '';
+    return `${quoteIdentifier(column.name)} ${typeOf(column)}${column.nullable ? '' : `${named} not null`}`;
+  });
+  return `create ${load.creates ? '' : 'unlogged '}table ${qualified(table)} (${columns.join(', ')})`;
+}
+
+export function primaryKeyDdl(table: TableName, { keyColumns }: Load): string[] {
+  return keyColumns.length === 0 ? [] : [`alter table ${qualified(table)} add primary key (${nameList(keyColumns)})`];
+}
+
+export function addColumnsDdl(table: TableName, { columns, addedColumns }: Load): string[] {
+  return columns
+    .filter(({ name }) => addedColumns.includes(name))
+    .map(
+      (column) =>
+        `alter table ${qualified(table)} add column if not exists ${quoteIdentifier(column.name)} ${typeOf(column)}`,
+    );
+}

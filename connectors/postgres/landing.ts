@@ -1,0 +1,208 @@
+import { Failure } from '../../definitions/failure';
+import { quoteIdentifier, sqlValue } from '../../definitions/sql-template';
+import type { Load, Rejections } from '../contract';
+import { isTable, nameList, qualified, type Relation } from './catalog';
+import { primaryKeyDdl } from './ddl';
+import { hasCode, isRowError, judgeInsert } from './errors';
+import type { Place } from './place';
+import type { Session } from './session';
+import { Sieve } from './sieve';
+
+/** Moves the staged rows into the target, inside the publish transaction. Each way gives the rows it rejected. */
+export class Landing {
+  readonly #session: Session;
+  readonly #place: Place;
+  readonly #load: Load;
+  readonly #rejections: Rejections;
+  readonly #target: string;
+  readonly #staging: string;
+  readonly #names: string[];
+
+  constructor(session: Session, place: Place, load: Load, rejections: Rejections) {
+    this.#session = session;
+    this.#place = place;
+    this.#load = load;
+    this.#rejections = rejections;
+    this.#target = qualified(place.target);
+    this.#staging = qualified(place.staging);
+    this.#names = load.columns.map(({ name }) => name);
+  }
+
+  /** The staging table becomes the target. */
+  async byRenaming(): Promise<number> {
+    const { staging, target } = this.#place;
+    const moved = qualified({ schema: target.schema, name: staging.name });
+    if (staging.schema !== target.schema) {
+      await this.#session.run(`alter table ${this.#staging} set schema ${quoteIdentifier(target.schema)}`);
+    }
+    await this.#session.run(`alter table ${moved} rename to ${quoteIdentifier(target.name)}`);
+    const sieve = new Sieve(this.#session, this.#target, this.#load.columns, this.#rejections);
+    for (const ddl of primaryKeyDdl(target, this.#load)) {
+      await this.#session
+        .savepoint(() => this.#session.run(ddl))
+        .catch(async (error) => {
+          if (!hasCode(error, '23505')) {
+            throw error;
+          }
+          await rejectRepeatedKeys(sieve, this.#target, this.#load.keyColumns);
+          await this.#session.run(ddl);
+        });
+    }
+    return sieve.rejected;
+  }
+
+  /** The target stays the table that it is, with its views, grants, indexes, triggers and keys. */
+  async byInserting(relation: Relation): Promise<number> {
+    const sieve = new Sieve(this.#session, this.#staging, this.#load.columns, this.#rejections);
+    const mergeKey = await this.#clear(relation);
+    const isConflictKey = mergeKey !== undefined && this.#suitsOnConflict(relation, mergeKey);
+    if (mergeKey && !isConflictKey) {
+      await rejectRepeatedKeys(sieve, this.#staging, mergeKey);
+    }
+    const checkDeferred = await this.#deferredChecks(relation);
+    const apply = (condition: string): Promise<unknown> =>
+      this.#session.run(
+        [
+          mergeKey ? this.#mergeSql(mergeKey, condition, isConflictKey) : this.#insertSql(condition),
+          ...checkDeferred,
+        ].join(';'),
+      );
+    await this.#session
+      .savepoint(() => apply('true'))
+      .catch(async (error) => {
+        if (!isRowError(error, judgeInsert)) {
+          throw error;
+        }
+        await this.#rejectKeyConflicts(sieve, relation, mergeKey);
+        await sieve.applyAround(apply, judgeInsert);
+      });
+    await this.#advanceSequences(relation);
+    await this.#session.run(`drop table ${this.#staging}`);
+    return sieve.rejected;
+  }
+
+  /**
+   * Deletes what an overwrite replaces, and gives the key by which rows are then merged, if any. TRUNCATE would block
+   * readers, and show an empty table to those with an older snapshot.
+   */
+  async #clear(relation: Relation): Promise<readonly string[] | undefined> {
+    const { mode, keyColumns } = this.#load;
+    if (mode !== 'overwrite') {
+      return mode === 'upsert' ? keyColumns : undefined;
+    }
+    const references = await this.#session.rows<{ table: string; cascades: boolean }>(
+      `select conrelid::regclass::text as table, confdeltype not in ('a', 'r') as cascades from pg_constraint
+       where contype = 'f' and confrelid = $1 and conrelid <> confrelid and conparentid = 0`,
+      [relation.oid],
+    );
+    const key = relation.uniqueKeys.find(({ columns }) => this.#writesAll(columns))?.columns;
+    if (references.length > 0 && key) {
+      // Rows that stay must not be deleted even for a moment, or the tables that refer to them would lose theirs.
+      await this.#session.run(
+        `delete from ${this.#target} as target where not exists (select from ${this.#staging} as staged where ${sameKey(key)})`,
+      );
+      return key;
+    }
+    const cascading = references.find(({ cascades }) => cascades);
+    if (cascading) {
+      throw new Failure(
+        'permanent',
+        `overwriting ${this.#target} would change ${cascading.table} through its foreign key. Write the target's key too`,
+      );
+    }
+    await this.#session.run(`delete from ${this.#target}`);
+    return undefined;
+  }
+
+  #writesAll(columns: readonly string[]): boolean {
+    return columns.every((name) => this.#names.includes(name));
+  }
+
+  /** ON CONFLICT needs an index, something to update, and a whole valid row even where it only updates. */
+  #suitsOnConflict({ uniqueKeys, columns }: Relation, key: readonly string[]): boolean {
+    const required = columns.filter(({ nullable, hasDefault }) => !nullable && !hasDefault).map(({ name }) => name);
+    const indexes = uniqueKeys.filter((index) => isSameSet(index.columns, key));
+    const isIndexed = indexes.length > 0 && indexes.every(({ immediate }) => immediate);
+    return isIndexed && key.length < this.#names.length && this.#writesAll(required);
+  }
+
+  #insertSql(condition: string): string {
+    return `insert into ${this.#target} (${nameList(this.#names)}) overriding system value
+      select ${nameList(this.#names)} from ${this.#staging} as staged where ${condition}`;
+  }
+
+  #mergeSql(key: readonly string[], condition: string, onConflict: boolean): string {
+    const others = this.#names.filter((name) => !key.includes(name)).map(quoteIdentifier);
+    const assign = (from: string): string => others.map((name) => `${name} = ${from}.${name}`).join(', ');
+    if (onConflict) {
+      return `${this.#insertSql(condition)} on conflict (${nameList(key)}) do update set ${assign('excluded')}`;
+    }
+    const update = `update ${this.#target} as target set ${assign('staged')}
+      from ${this.#staging} as staged where ${condition} and ${sameKey(key)};`;
+    const isNew = `not exists (select from ${this.#target} as target where ${sameKey(key)})`;
+    return `${others.length > 0 ? update : ''} ${this.#insertSql(`${condition} and ${isNew}`)}`;
+  }
+
+  /** In a few statements, however many rows conflict. What these miss, the sieve finds. */
+  async #rejectKeyConflicts(sieve: Sieve, relation: Relation, mergeKey: readonly string[] | undefined): Promise<void> {
+    for (const { columns: key } of relation.uniqueKeys.filter(({ columns }) => this.#writesAll(columns))) {
+      await rejectRepeatedKeys(sieve, this.#staging, key);
+      if (!mergeKey) {
+        await sieve.rejectWhere(`exists (select from ${this.#target} as target where ${sameKey(key)})`, {
+          category: 'key_conflict',
+          column: key.join(', '),
+          message: `the target already has a row with this key (${key.join(', ')})`,
+        });
+      }
+    }
+  }
+
+  /** A deferred constraint would fail only at commit, where no row can be blamed. */
+  async #deferredChecks({ oid }: Relation): Promise<string[]> {
+    const names = await this.#session.value<string | null>(
+      `select string_agg(connamespace::regnamespace || '.' || quote_ident(conname), ', ')
+       from pg_constraint where conrelid = $1 and condeferred`,
+      [oid],
+    );
+    return names ? [`set constraints ${names} immediate`, `set constraints ${names} deferred`] : [];
+  }
+
+  /** So that the next id which the target hands out is not one that was just written. */
+  async #advanceSequences(relation: Relation): Promise<void> {
+    const candidates = relation.columns.filter(({ name, hasDefault }) => hasDefault && this.#names.includes(name));
+    if (!isTable(relation) || candidates.length === 0) {
+      return;
+    }
+    const sequences = await this.#session.rows<{ name: string; sequence: string }>(
+      `select name, seqrelid::regclass::text as sequence from unnest($2::text[]) as name
+       join pg_sequence on seqrelid = pg_get_serial_sequence($1, name)::regclass
+       where seqincrement > 0 and has_sequence_privilege(seqrelid, 'update') and has_sequence_privilege(seqrelid, 'select')`,
+      [this.#target, candidates.map(({ name }) => name)],
+    );
+    for (const { name, sequence } of sequences) {
+      await this.#session.run(
+        `select setval(${sqlValue(sequence)}, written.most)
+         from (select max(${quoteIdentifier(name)}) as most from ${this.#staging}) as written, ${sequence} as state
+         where written.most >= state.last_value`,
+      );
+    }
+  }
+}
+
+/** Every row that shares its key with another is dirty, since nothing says which of them should win. */
+function rejectRepeatedKeys(sieve: Sieve, table: string, key: readonly string[]): Promise<void> {
+  const repeated = `select ${nameList(key)} from ${table} group by ${nameList(key)} having count(*) > 1`;
+  return sieve.rejectWhere(`(${nameList(key, 'staged.')}) in (${repeated})`, {
+    category: 'key_conflict',
+    column: key.join(', '),
+    message: `another row of this load has the same key (${key.join(', ')})`,
+  });
+}
+
+function sameKey(key: readonly string[]): string {
+  return `(${nameList(key, 'target.')}) = (${nameList(key, 'staged.')})`;
+}
+
+function isSameSet(one: readonly string[], other: readonly string[]): boolean {
+  return one.length === other.length && one.every((name) => other.includes(name));
+}

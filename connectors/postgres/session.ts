@@ -1,0 +1,134 @@
+import { connect } from 'node:net';
+import type { Readable, Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import type { PoolClient, QueryResult, QueryResultRow, Submittable } from 'pg';
+import { from as copyFrom, to as copyTo } from 'pg-copy-streams';
+import { PostgresFailure } from './errors';
+
+const CANCEL_REQUEST = 80877102;
+
+/** One connection. Every call fails as soon as the signal fires or the connection is lost. */
+export class Session {
+  /** Starts every error message. */
+  readonly place: string;
+  readonly #client: PoolClient;
+  readonly #ended = new AbortController();
+  readonly #release: () => void;
+
+  constructor(client: PoolClient, place: string, signal: AbortSignal | undefined) {
+    this.place = place;
+    this.#client = client;
+    const onLost = (error: Error): void => this.#ended.abort(new PostgresFailure(place, error));
+    const onAbort = (): void => {
+      this.#cancelQuery();
+      this.#ended.abort(signal?.reason);
+    };
+    client.on('error', onLost);
+    signal?.addEventListener('abort', onAbort);
+    this.#release = () => {
+      client.off('error', onLost);
+      signal?.removeEventListener('abort', onAbort);
+    };
+  }
+
+  /** The server and the database, without credentials. */
+  get address(): string {
+    const { host, port, database } = this.#client;
+    return `postgres://${host}:${port}/${database}`;
+  }
+
+  /** Gives the connection back, or closes it, which rolls back what is open. */
+  close({ reuse }: { reuse: boolean }): void {
+    this.#release();
+    this.#client.release(!reuse);
+  }
+
+  /** One result for each statement. */
+  async run(sql: string, values?: readonly unknown[]): Promise<QueryResult[]> {
+    const query = (): Promise<QueryResult> =>
+      this.#client.query(sql, values && [...values]).catch((error: unknown) => {
+        throw new PostgresFailure(this.place, error);
+      });
+    return [await this.while(query)].flat();
+  }
+
+  /** The rows of the last statement. */
+  async rows<Row extends QueryResultRow>(sql: string, values?: readonly unknown[]): Promise<Row[]> {
+    return (await this.run(sql, values)).at(-1)?.rows ?? [];
+  }
+
+  /** The first value of the first row. */
+  async value<Value>(sql: string, values?: readonly unknown[]): Promise<Value | undefined> {
+    const [row] = await this.rows(sql, values);
+    return row && Object.values(row)[0];
+  }
+
+  /** Undoes `work` if it throws, and leaves the transaction usable. */
+  async savepoint<Result>(work: () => Promise<Result>): Promise<Result> {
+    await this.run('savepoint attempt');
+    try {
+      const result = await work();
+      await this.run('release attempt');
+      return result;
+    } catch (error) {
+      await this.run('rollback to attempt; release attempt');
+      throw error;
+    }
+  }
+
+  /** Gives the number of rows. After a failure the session is of no further use. */
+  async copyIn(sql: string, bytes: Readable): Promise<number> {
+    const stream = copyFrom(sql);
+    await this.#copy(stream, () => pipeline(bytes, stream));
+    return stream.rowCount;
+  }
+
+  /** As `copyIn`. */
+  async copyOut(sql: string, consume: (chunks: AsyncIterable<Buffer>) => Promise<void>): Promise<number> {
+    const stream = copyTo(sql);
+    await this.#copy(stream, async () => {
+      await consume(stream);
+      // The stream ends before the server has told the count, and has said whether the statement succeeded.
+      await this.run('select');
+    });
+    return stream.rowCount;
+  }
+
+  async #copy(stream: Submittable & (Readable | Writable), transfer: () => Promise<void>): Promise<void> {
+    // The library's own handler drops state that its pending callbacks still use, which would end the process.
+    const handleError = (error: Error): void => this.#ended.abort(new PostgresFailure(this.place, error));
+    this.#client.query(Object.assign(stream, { handleError }));
+    try {
+      await this.while(transfer);
+    } catch (error) {
+      stream.on('error', () => {});
+      stream.destroy(error as Error);
+      throw error;
+    }
+  }
+
+  /** Waits for other work, but no longer than this session lives. */
+  while<Result>(work: () => Promise<Result>): Promise<Result> {
+    const { signal } = this.#ended;
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const onEnded = (): void => reject(signal.reason);
+      signal.addEventListener('abort', onEnded);
+      work()
+        .then(resolve, reject)
+        .finally(() => signal.removeEventListener('abort', onEnded));
+    });
+  }
+
+  /** A server does not notice a closed socket while it computes or waits for a lock. */
+  #cancelQuery(): void {
+    const { host, port, processID, secretKey } = this.#client as PoolClient & { processID: number; secretKey: number };
+    const request = Buffer.alloc(16);
+    for (const [index, value] of [request.length, CANCEL_REQUEST, processID, secretKey].entries()) {
+      request.writeInt32BE(value, index * 4);
+    }
+    connect(host.startsWith('/') ? { path: `${host}/.s.PGSQL.${port}` } : { host, port })
+      .on('error', () => {})
+      .end(request);
+  }
+}

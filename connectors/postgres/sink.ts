@@ -1,0 +1,126 @@
+import type { WriterParameters } from '../../definitions/task';
+import type { Column, TargetColumn } from '../columns';
+import type {
+  Batch,
+  Load,
+  Outcome,
+  PipeFeed,
+  PipeFormat,
+  Preview,
+  Receipt,
+  Sink,
+  StageAttempt,
+  Target,
+  Turn,
+} from '../contract';
+import { describeRelation, qualified } from './catalog';
+import { writeCopyCsv } from './copy-csv';
+import type { Database, SessionOptions } from './database';
+import { addColumnsDdl, createTableDdl, primaryKeyDdl } from './ddl';
+import { designColumns } from './design';
+import { isRowError, judgeInput } from './errors';
+import { Ledger } from './ledger';
+import { locateTarget, type Place, placeOf } from './place';
+import { Publication } from './publish';
+import type { Session } from './session';
+import { createStaging, dropStaging, roundingColumns, SplitWriter } from './staging';
+
+export class PostgresSink implements Sink {
+  readonly label: string;
+  readonly typed = true;
+  readonly #database: Database;
+  readonly #writer: WriterParameters;
+
+  constructor(database: Database, writer: WriterParameters) {
+    this.#database = database;
+    this.#writer = writer;
+    this.label = [database.name, writer.tableSchema || writer.schemaName, writer.tableName].filter(Boolean).join('.');
+  }
+
+  describe(): Promise<Target> {
+    return this.#database.use({}, async (session) => {
+      const target = await locateTarget(session, this.#writer);
+      const relation = await describeRelation(session, target);
+      return {
+        identity: `${session.address}/${qualified(target)}`,
+        exists: relation !== undefined,
+        table: relation && { columns: relation.columns, primaryKey: relation.primaryKey },
+      };
+    });
+  }
+
+  design(columns: readonly (Column & { readonly declared?: string })[]): Promise<TargetColumn[]> {
+    return this.#database.use({}, (session) => designColumns(session, columns));
+  }
+
+  preview(load: Load): Promise<Preview> {
+    return this.#at(load, {}, async (session, { target }) => {
+      if (load.creates) {
+        return { ddl: [createTableDdl(target, load), ...primaryKeyDdl(target, load)] };
+      }
+      const count = (): Promise<unknown> => session.value(`select count(*) from ${qualified(target)}`);
+      const replaces = load.mode === 'overwrite' ? `all ${await count()} rows of ${this.label}` : undefined;
+      return { ddl: addColumnsDdl(target, load), replaces };
+    });
+  }
+
+  prepare(load: Load): Promise<void> {
+    return this.#at(load, {}, (session, place) => createStaging(session, place, load));
+  }
+
+  receipt(load: Load, split: number): Promise<Receipt | undefined> {
+    return this.#at(load, {}, (session, place) => new Ledger(session, place, load.key).read<Receipt>(split));
+  }
+
+  async stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt> {
+    const file = batch.spool.file('target.csv');
+    await batch.spool.query(
+      writeCopyCsv(
+        batch.query(() => 'text'),
+        file,
+      ),
+    );
+    const copied =
+      roundingColumns(load).length > 0
+        ? undefined
+        : await unlessRowFails(this.#split(load, attempt, (writer) => writer.copy(file)));
+    return copied ?? this.#split(load, attempt, (writer) => writer.sift(file));
+  }
+
+  stagePipe(load: Load, format: PipeFormat, feed: PipeFeed, attempt: StageAttempt): Promise<Receipt | undefined> {
+    return unlessRowFails(this.#split(load, attempt, (writer) => writer.pipe(format, feed)));
+  }
+
+  publish(load: Load, receipts: readonly Receipt[], turn: Turn): Promise<Outcome> {
+    const hasOwnSql = Boolean(this.#writer.preSqls?.length || this.#writer.postSqls?.length);
+    return this.#at(load, { signal: turn.signal, private: hasOwnSql }, (session, place) =>
+      new Publication(session, place, load, turn).publish(this.#writer, receipts),
+    );
+  }
+
+  conclude(load: Load, turn: Turn): Promise<Outcome | undefined> {
+    return this.#at(load, turn, (session, place) => new Publication(session, place, load, turn).conclude());
+  }
+
+  discard(load: Load): Promise<void> {
+    return this.#at(load, {}, (session, place) => dropStaging(session, place, load.key));
+  }
+
+  #split(load: Load, attempt: StageAttempt, write: (writer: SplitWriter) => Promise<Receipt>): Promise<Receipt> {
+    return this.#at(load, attempt, (session, place) => write(new SplitWriter(session, place, load, attempt)));
+  }
+
+  #at<Result>(
+    load: Load,
+    options: SessionOptions,
+    work: (session: Session, place: Place) => Promise<Result>,
+  ): Promise<Result> {
+    return this.#database.use(options, async (session) =>
+      work(session, placeOf(await locateTarget(session, this.#writer), this.#database.stagingSchema, load.key)),
+    );
+  }
+}
+
+function unlessRowFails(staging: Promise<Receipt>): Promise<Receipt | undefined> {
+  return staging.catch((error: unknown) => (isRowError(error, judgeInput) ? undefined : Promise.reject(error)));
+}

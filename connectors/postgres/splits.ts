@@ -1,0 +1,145 @@
+import { sqlValue } from '../../definitions/sql-template';
+import type { ReaderParameters } from '../../definitions/task';
+import type { PlanRequest } from '../contract';
+import { nameList, type Relation, type TableName } from './catalog';
+import { relationSql, whereSql } from './select';
+import type { Session } from './session';
+
+/** A part of one table. */
+export interface Range {
+  readonly label: string;
+  /** A condition, or empty for the whole table. */
+  readonly where: string;
+  readonly rows?: number;
+  readonly bytes?: number;
+}
+
+export interface TableToSplit {
+  readonly table: TableName;
+  /** Absent for a query. */
+  readonly relation: Relation | undefined;
+  readonly key: readonly string[];
+  readonly keyIsNullable: boolean;
+}
+
+interface Size {
+  readonly rows: number;
+  readonly bytes: number;
+  /** Of the largest partition. */
+  readonly pages: number;
+  /** What follows the table's name to read the sample that `rows` comes from. */
+  readonly sample: string;
+}
+
+const SPLIT_BYTES = 64 * 1024 * 1024;
+/** Below this, one more stream costs more than it gains. */
+const SMALLEST_SPLIT_BYTES = 4 * 1024 * 1024;
+const SAMPLE_PAGES = 1000;
+const SAMPLE_PAGES_PER_SPLIT = 40;
+const ASSUMED_ROW_BYTES = 200;
+
+/** Cuts a table into even ranges of its key, else of its pages. Both end ranges are open. */
+export async function splitTable(
+  session: Session,
+  reader: ReaderParameters,
+  subject: TableToSplit,
+  request: PlanRequest,
+): Promise<Range[]> {
+  const size = await measure(session, reader, subject, request);
+  if (!size) {
+    return [{ label: 'all rows', where: '' }];
+  }
+  const count = splitCount(size, request);
+  const ranges =
+    subject.key.length > 0 && count > 1
+      ? await keyRanges(session, reader, subject, size, count)
+      : pageRanges(size, count);
+  const rows = Math.min(size.rows / ranges.length, reader.limit ?? Number.POSITIVE_INFINITY);
+  return ranges.map((range) => ({ ...range, rows, bytes: size.rows === 0 ? 0 : (size.bytes * rows) / size.rows }));
+}
+
+/** From a sample, since the planner's statistics may be missing or old. A view or a query is counted, if it has a key. */
+async function measure(
+  session: Session,
+  reader: ReaderParameters,
+  { table, relation, key }: TableToSplit,
+  { splitRows }: PlanRequest,
+): Promise<Size | undefined> {
+  const count = async (sample: string): Promise<number> =>
+    Number(await session.value(`select count(*) from ${relationSql(reader, table)} ${sample} ${whereSql(reader)}`));
+  const [stored] = await session.rows<{ bytes: number; pages: number; most: number; sampled: boolean }>(
+    `with recursive family (oid) as (select $1::oid union select inhrelid from pg_inherits join family on inhparent = oid),
+     sizes as (select relkind, pg_table_size(oid) as bytes,
+                      pg_relation_size(oid) / current_setting('block_size')::int as pages
+               from pg_class join family using (oid))
+     select sum(bytes)::float8 as bytes, sum(pages)::float8 as pages, max(pages)::float8 as most,
+            bool_and(relkind in ('r', 'p', 'm')) as sampled from sizes`,
+    [relation?.oid ?? 0],
+  );
+  if (!stored?.sampled) {
+    const rows = key.length > 0 ? await count('') : undefined;
+    return rows === undefined ? undefined : { rows, bytes: rows * ASSUMED_ROW_BYTES, pages: 0, sample: '' };
+  }
+  const wanted = Math.max(SAMPLE_PAGES, (SAMPLE_PAGES_PER_SPLIT * stored.bytes) / SPLIT_BYTES) * (splitRows ? 4 : 1);
+  const share = Math.min(1, wanted / Math.max(1, stored.pages));
+  const sample = share < 1 ? `tablesample system (${share * 100}) repeatable (1)` : '';
+  const matching = await count(sample);
+  const all = whereSql(reader)
+    ? Number(await session.value(`select count(*) from ${relationSql(reader, table)} ${sample}`))
+    : matching;
+  return { rows: matching / share, bytes: (stored.bytes * matching) / Math.max(1, all), pages: stored.most, sample };
+}
+
+function splitCount({ rows, bytes }: Size, { splitRows, parallelism, maxSplits }: PlanRequest): number {
+  // Whole rounds, so that no stream idles at the end.
+  const rounds = Math.ceil(bytes / SPLIT_BYTES / parallelism);
+  const bySize = Math.min(rounds * parallelism, Math.floor(bytes / SMALLEST_SPLIT_BYTES));
+  return Math.max(1, Math.min(maxSplits, splitRows ? Math.ceil(rows / splitRows) : bySize));
+}
+
+/** The server picks the boundaries, so they are in its own order and collation. */
+async function keyRanges(
+  session: Session,
+  reader: ReaderParameters,
+  { table, key, keyIsNullable }: TableToSplit,
+  { sample }: Size,
+  count: number,
+): Promise<Range[]> {
+  const columns = nameList(key);
+  const aliases = key.map((_name, index) => `k${index}`).join(', ');
+  const present = keyIsNullable ? `num_nulls(${columns}) = 0` : '';
+  const bounds = await session.rows<{ bound: string[] }>(
+    `select array[${key.map((_name, index) => `k${index}::text`).join(', ')}] as bound from (
+       select distinct ${aliases} from (
+         select ${columns}, row_number() over (order by ${columns}) - 1, count(*) over ()
+         from ${relationSql(reader, table)} ${sample} ${whereSql(reader, present)}
+       ) as ordered (${aliases}, position, total)
+       where position > 0 and position * $1 / total > (position - 1) * $1 / total
+     ) as bounds order by ${aliases.replaceAll('k', 'bounds.k')}`,
+    [Math.max(1, keyIsNullable ? count - 1 : count)],
+  );
+  const ranges = rangesBetween(
+    `(${columns})`,
+    bounds.map(({ bound }) => `(${sqlValue(bound)})`),
+  ).map((where, index, all) => ({
+    // A boundary is a value of a row, so it stays out of the label, which Temporal's history keeps.
+    label: `${key.join(', ')} range ${index + 1} of ${all.length}`,
+    where: [present, where].filter(Boolean).join(' and '),
+  }));
+  return keyIsNullable ? [...ranges, { label: `${key.join(', ')} is null`, where: `not ${present}` }] : ranges;
+}
+
+function pageRanges({ pages }: Size, wanted: number): Range[] {
+  const count = Math.max(1, Math.min(wanted, pages));
+  const bounds = Array.from({ length: count - 1 }, (_, index) => `'(${Math.round((pages * (index + 1)) / count)},0)'`);
+  return rangesBetween('ctid', bounds).map((where, index) => ({
+    label: count === 1 ? 'all rows' : `page range ${index + 1} of ${count}`,
+    where,
+  }));
+}
+
+function rangesBetween(key: string, bounds: readonly string[]): string[] {
+  return [undefined, ...bounds].map((lower, index) =>
+    [lower && `${key} >= ${lower}`, bounds[index] && `${key} < ${bounds[index]}`].filter(Boolean).join(' and '),
+  );
+}
