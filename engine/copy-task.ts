@@ -1,0 +1,99 @@
+import { availableParallelism } from 'node:os';
+import type { Spelling } from '../connectors/bulk/spelling';
+import type { SourceTable } from '../connectors/contract';
+import { Failure } from '../definitions/failure';
+import { LIMITS } from '../definitions/limits';
+import { parseRules, resolveTask } from '../definitions/resolve-task';
+import type { ReaderParameters, Task } from '../definitions/task';
+import { mappingOf, tableRulesSchema } from '../definitions/task-mapping';
+import { type Scope, withVariables } from '../definitions/template';
+import { sourceVariables, targetNameOf } from './mapping/table-names';
+import type { Endpoint, Runtime } from './runtime';
+
+/** A task at one node of one run. */
+export interface CopyTask {
+  readonly name: string;
+  readonly task: Task;
+  readonly scope: Scope;
+  readonly timezone: string;
+}
+
+/** The source tables that go into one target. */
+export interface Copy {
+  readonly label: string;
+  readonly target: string;
+  readonly tables: readonly SourceTable[];
+}
+
+export interface Ends {
+  readonly from: Endpoint;
+  readonly to: Endpoint;
+}
+
+export async function endsOf(runtime: Runtime, { reader, writer }: Task): Promise<Ends> {
+  return { from: await runtime.endpoint(reader.parameter), to: await runtime.endpoint(writer.parameter) };
+}
+
+export function parallelismOf(task: Task): number {
+  return task.operator.parameter.expectedMaxParallelism ?? Math.min(4, availableParallelism());
+}
+
+export function spellingOf({ dateFormat, timestampFormat, decimalSeparator }: ReaderParameters): Spelling {
+  return { dateFormat, timestampFormat, decimalSeparator };
+}
+
+/** Tables that go into the same target are shards of one load, so that they are published together. */
+export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy[]> {
+  const ends = await endsOf(runtime, copy.task);
+  const { from, to } = ends;
+  const reader = resolveTask(copy.task, copy.scope, from.capabilities.expressions).reader.parameter;
+  const tables = await from.connector.list(from.dataSource, reader);
+  if (tables.length > LIMITS.tables) {
+    throw new Failure('permanent', `the task names ${tables.length} tables, and the limit is ${LIMITS.tables}`);
+  }
+  const byTarget = new Map<string, { target: string; label: string; tables: SourceTable[] }>();
+  for (const table of tables) {
+    const writer = taskForTable(copy, ends, table).task.writer.parameter;
+    const { label } = to.connector.sink(to.dataSource, writer);
+    const target = JSON.stringify([label, writer.partition?.map(({ value }) => value)]);
+    const folded = to.capabilities.addressing === 'table' ? target.toLowerCase() : target;
+    const group = byTarget.get(folded) ?? { target, label, tables: [] };
+    if (group.target !== target) {
+      throw new Failure(
+        'permanent',
+        `the targets ${group.label} and ${label} differ only in letter case. Rename one by a table rule`,
+      );
+    }
+    group.tables.push(table);
+    byTarget.set(folded, group);
+  }
+  return [...byTarget.values()].map((group) => ({
+    ...group,
+    label: `${from.connector.source(from.dataSource, reader, group.tables).label} to ${group.label}`,
+  }));
+}
+
+/** The task as it applies to one source table: its references filled in, and its data sources and target named. */
+export function taskForTable(copy: CopyTask, { from, to }: Ends, table: SourceTable): { task: Task; scope: Scope } {
+  const scope = withVariables(copy.scope, sourceVariables(table));
+  const { tableNames: _all, ...reader } = copy.task.reader.parameter;
+  const task = resolveTask(
+    { ...copy.task, reader: { ...copy.task.reader, parameter: reader } },
+    scope,
+    from.capabilities.expressions,
+  );
+  task.reader.parameter.dataSourceName = from.dataSource.name;
+  const writer = task.writer.parameter;
+  writer.dataSourceName = to.dataSource.name;
+  if (to.capabilities.addressing === 'table' && !writer.tableName) {
+    writer.tableName = targetNameOf(table, parseRules(mappingOf(task).tableNameMappingRules, tableRulesSchema));
+    const schema = writer.tableSchema || writer.schemaName || table.schema;
+    if (from.dataSource.name === to.dataSource.name && writer.tableName === table.name && schema === table.schema) {
+      throw new Failure(
+        'permanent',
+        `"${table.name}" could be copied into itself. Give the writer a "tableName" or a "tableSchema"`,
+      );
+    }
+  }
+  return { task, scope };
+}

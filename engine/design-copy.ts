@@ -1,0 +1,166 @@
+import type { SourceColumn } from '../connectors/columns';
+import type { DescribeRequest, SourceTable, Target } from '../connectors/contract';
+import { Failure } from '../definitions/failure';
+import { LIMITS } from '../definitions/limits';
+import { withoutCredentials } from '../definitions/secrets';
+import type { Task } from '../definitions/task';
+import { mappingOf } from '../definitions/task-mapping';
+import { renderText } from '../definitions/template';
+import type { ColumnHistory } from '../store/known-columns';
+import { connectionLimit } from './connections';
+import { type CopyTask, type Ends, endsOf, parallelismOf, spellingOf, taskForTable } from './copy-task';
+import { digest } from './digest';
+import { filterOf, keepPartitions } from './file-filter';
+import { type Mapping, mapColumns } from './mapping/map-columns';
+import { namesOf } from './mapping/names';
+import { pipeFormatOf } from './pipe-format';
+import { stagingNeeds } from './protocol/hold';
+import type { LoadDesign, LoadPlan } from './protocol/load-plan';
+import type { Runtime } from './runtime';
+import { assessConversion } from './values/compatibility';
+import type { Transform } from './values/transform';
+
+/** Looks at both ends, and works out one load of a task. It writes nothing, so a dry run uses it too. */
+export async function designCopy(
+  runtime: Runtime,
+  copy: CopyTask,
+  tables: readonly SourceTable[],
+  signal: AbortSignal,
+): Promise<LoadDesign & { readonly mapping: Mapping }> {
+  const ends = await endsOf(runtime, copy.task);
+  const { from, to } = ends;
+  const { task, scope } = taskForTable(copy, ends, tables[0] as SourceTable);
+  const [reader, writer, operator] = [task.reader.parameter, task.writer.parameter, task.operator.parameter];
+  const language = from.capabilities.expressions;
+  const source = from.connector.source(from.dataSource, reader, tables);
+  const sink = to.connector.sink(to.dataSource, writer);
+
+  const target = { ...(await sink.describe()), label: sink.label, isFolder: to.capabilities.addressing === 'path' };
+  if (!target.exists && mappingOf(task).tableMappingStrategy === 'prefer_existing_else_error') {
+    throw new Failure('permanent', `${sink.label} does not exist, and "tableMappingStrategy" forbids creating it`);
+  }
+  const describing: DescribeRequest = {
+    inferTypes: (sink.typed && !target.table) || usesTypes(task),
+    expressions: [],
+    keepPartitions: (partitions) => keepPartitions(runtime, reader, { ...copy, scope }, partitions, signal),
+    spool: () => runtime.openSpool(signal),
+    signal,
+  };
+  const schema = await source.describe(describing);
+  const historyKey = { task: copy.name, source: steadyName(copy) ?? source.label, target: target.identity };
+  const history = await runtime.store.knownColumns.find(historyKey);
+  const columns = schema.columns.length > 0 ? schema.columns : columnsOfEmptySource(source.label, target, history);
+  const filter = language === 'formula' ? filterOf(reader, scope, namesOf(columns)) : undefined;
+  const mapping = await mapColumns({
+    ...{ task, target, sink, language, filter },
+    source: { label: source.label, columns, scope },
+    sourceKey: schema.primaryKey,
+    history,
+    describeExpressions: async (expressions) => (await source.describe({ ...describing, expressions })).expressions,
+  });
+
+  const transform: Transform = {
+    inputs: mapping.inputs,
+    outputs: mapping.outputs.map(({ target: column, from: value, onLoss }) => ({
+      target: column,
+      from: value,
+      onLoss,
+    })),
+    filter,
+    limit: language === 'formula' ? reader.limit : undefined,
+    replaceCharacters: reader.replaceCharacters ?? [],
+    spelling: spellingOf(reader),
+    timezone: copy.timezone,
+  };
+  const settings = {
+    parallelism: parallelismOf(task),
+    dirty: operator.dirtyRecordsCleansing,
+    throttle: operator.throttle,
+  };
+  const { plan, maxSplits } = withinConnectionLimits(runtime, source.hold !== undefined, {
+    ...{ writer, transform, settings },
+    origin: { kind: 'connector', reader, tables },
+    load: mapping.load,
+    pipe: source.pipe && sink.stagePipe && pipeFormatOf(transform),
+    history: { key: historyKey, columns: mapping.history },
+  });
+  return {
+    plan,
+    mapping,
+    source: source.label,
+    target: sink.label,
+    identity: target.identity,
+    fingerprint: fingerprintOf(plan, task, ends, target.identity),
+    notes: [...schema.notes, ...mapping.notes, ...changeNotes(mapping, copy.timezone)],
+    planReads: () =>
+      source.plan({
+        splitRows: operator.splitRows,
+        parallelism: settings.parallelism,
+        maxSplits: reader.limit === undefined ? maxSplits : 1,
+        signal,
+      }),
+  };
+}
+
+/** A JSON Lines file without rows does not say what its columns would have been. */
+function columnsOfEmptySource(label: string, { table }: Target, history: ColumnHistory | undefined): SourceColumn[] {
+  const names = history?.names ?? namesOf(table?.columns ?? []);
+  if (names.length === 0) {
+    throw new Failure('permanent', `${label} has no rows and names no columns, so no target can be made from it`);
+  }
+  return names.map((name) => ({ name, type: { kind: 'text' }, nullable: true, form: 'loose' }));
+}
+
+/** Whether formulas or rules look at the types of the source's columns, or a column may be made from one. */
+function usesTypes(task: Task): boolean {
+  const { condition, filters, columns } = task.reader.parameter;
+  const { typeConversionRules, onNewColumn, columnNameMappingRules } = mappingOf(task);
+  const hasExpression = /\sas\s|"expression"/i.test(
+    JSON.stringify([columns, columnNameMappingRules, task.writer.parameter.partition]),
+  );
+  return Boolean(
+    condition?.trim() || filters?.length || typeConversionRules?.length || onNewColumn === 'add' || hasExpression,
+  );
+}
+
+/** A path without its time variables, so that each day's file counts as the same source. */
+function steadyName({ task, scope }: CopyTask): string | undefined {
+  const { path } = task.reader.parameter;
+  return path && renderText(path, { reference: (name) => scope.reference(name), variable: () => undefined });
+}
+
+/** Under a tight `maxConnections` a load does without the pipe, and then without splits, rather than wait for ever. */
+function withinConnectionLimits(
+  runtime: Runtime,
+  holds: boolean,
+  wanted: LoadPlan,
+): { plan: LoadPlan; maxSplits: number } {
+  const fits = (plan: LoadPlan, holdsSnapshot: boolean): boolean =>
+    stagingNeeds(plan, holdsSnapshot).every(
+      (need) => need.fixed + need.perStream <= connectionLimit(runtime, need.dataSource),
+    );
+  const plans = [wanted, { ...wanted, pipe: undefined }];
+  const split = plans.find((plan) => fits(plan, holds));
+  return split
+    ? { plan: split, maxSplits: LIMITS.splits }
+    : { plan: plans.find((plan) => fits(plan, false)) ?? wanted, maxSplits: 1 };
+}
+
+/** Credentials, parallelism, limits and the statements of the publish are left out: staged rows outlive a change of them. */
+function fingerprintOf(
+  { origin, writer, load, transform }: LoadPlan,
+  task: Task,
+  { from }: Ends,
+  identity: string,
+): string {
+  const { preSqls: _before, postSqls: _after, allowEmpty: _empty, ...staged } = writer;
+  const source = withoutCredentials(from.dataSource.settings);
+  return digest(origin, source, staged, identity, load, transform, task.operator.parameter.splitRows);
+}
+
+function changeNotes({ outputs }: Mapping, timezone: string): string[] {
+  return outputs.flatMap(({ column, target, onLoss }) => {
+    const { changes } = assessConversion(column, target, { onLoss, timezone });
+    return changes === undefined ? [] : `Column "${target.name}": ${changes}`;
+  });
+}

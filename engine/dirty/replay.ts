@@ -1,0 +1,102 @@
+import type { TargetColumn } from '../../connectors/columns';
+import { parseTask } from '../../definitions/check-task';
+import { Failure } from '../../definitions/failure';
+import type { Task, WriterParameters } from '../../definitions/task';
+import type { RecordShape } from '../../store/dirty-rows';
+import type { Listed } from '../../store/listings';
+import type { Run } from '../../store/runs';
+import { spellingOf } from '../copy-task';
+import { digest } from '../digest';
+import { onLossOf } from '../mapping/overrides';
+import { type LoadDesign, type LoadRequest, type StoredLoad, sinkOf, storedLoad } from '../protocol/load-plan';
+import type { Runtime } from '../runtime';
+import type { Transform } from '../values/transform';
+import { planStoredRows } from './stored-source';
+
+export interface ReplaySubject {
+  readonly key: string;
+  readonly shape: RecordShape;
+}
+
+export async function listReplays(runtime: Runtime, run: Run): Promise<Listed<ReplaySubject>[]> {
+  const found = await runtime.store.dirtyRows.replayable(run.originId);
+  return found.map(({ key, shape, target }) => ({ label: `dirty rows of ${target}`, subject: { key, shape } }));
+}
+
+/** The id comes from the rows and not from the run, so two replays of the same rows are one load. */
+export async function replayRequest(
+  runtime: Runtime,
+  run: Run,
+  path: string,
+  subject: ReplaySubject,
+): Promise<LoadRequest> {
+  const parent = await storedLoad(runtime, subject.key);
+  return {
+    id: digest(subject.key, 'replay', subject.shape),
+    runId: run.id,
+    path,
+    task: parent.task,
+    purpose: 'replay',
+    dataSources: [parent.plan.writer.dataSourceName ?? ''],
+    design: () => designReplay(runtime, parent, subject.shape),
+  };
+}
+
+/** The parent's columns, into the target as it is now, by the conversion settings that the task has now. */
+async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordShape): Promise<LoadDesign> {
+  const definition = await runtime.store.definitions.find('task', parent.task);
+  const { task } = parseTask(definition ?? { file: parent.task, text: '' });
+  const mode = parent.mode === 'upsert' ? 'upsert' : 'directlyInsert';
+  const writer: WriterParameters = { ...parent.plan.writer, writeMode: mode, preSqls: [], postSqls: [] };
+  const sink = await sinkOf(runtime, { writer });
+  const { table, exists, identity } = await sink.describe();
+  const { keyColumns } = parent.plan.load;
+  const columns = parent.plan.load.columns.map((before): TargetColumn => {
+    const now = table ? table.columns.find(({ name }) => name === before.name) : before;
+    if (!now || !exists) {
+      throw new Failure('permanent', `${parent.target} no longer has the column "${before.name}" of its dirty rows`);
+    }
+    return { ...now, nullable: now.nullable && !keyColumns.includes(now.name) };
+  });
+  const transform = replayTransform(parent.plan.transform, shape, columns, task);
+  return {
+    plan: {
+      origin: { kind: 'dirtyRows', key: parent.key, shape },
+      writer,
+      load: { mode, columns, creates: !table, addedColumns: [], keyColumns },
+      transform,
+      pipe: undefined,
+      // A row that is still dirty stays listed, and keeps no other row out.
+      settings: { parallelism: 1, dirty: { maxRatio: 1 }, throttle: undefined },
+    },
+    source: `the dirty rows of ${parent.target}`,
+    target: parent.target,
+    identity,
+    fingerprint: digest(transform),
+    notes: [],
+    planReads: planStoredRows,
+  };
+}
+
+function replayTransform(
+  before: Transform,
+  shape: RecordShape,
+  columns: readonly TargetColumn[],
+  task: Task,
+): Transform {
+  const outputs = before.outputs.map((output, index) => ({
+    target: columns[index] ?? output.target,
+    from: shape === 'source' ? output.from : { input: index },
+    onLoss: onLossOf(task, output.target.name),
+  }));
+  if (shape === 'source') {
+    const inputs = before.inputs.map((input) => (input.form === 'typed' ? { ...input, form: 'text' as const } : input));
+    const { replaceCharacters = [], ...reader } = task.reader.parameter;
+    // The records hold their text as it was after the replacements of that time.
+    const isApplied = (rule: unknown): boolean => before.replaceCharacters.some((old) => digest(old) === digest(rule));
+    const added = replaceCharacters.filter((rule) => !isApplied(rule));
+    return { ...before, inputs, outputs, limit: undefined, replaceCharacters: added, spelling: spellingOf(reader) };
+  }
+  const inputs = before.outputs.map(({ target }) => ({ ...target, form: 'loose' as const }));
+  return { inputs, outputs, replaceCharacters: [], spelling: {}, timezone: before.timezone };
+}

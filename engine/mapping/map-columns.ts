@@ -1,0 +1,87 @@
+import type { SourceColumn } from '../../connectors/columns';
+import type { Load, Sink } from '../../connectors/contract';
+import type { Capabilities } from '../../definitions/capabilities';
+import type { Formula } from '../../definitions/formula/syntax';
+import { renderSql } from '../../definitions/sql-template';
+import type { ColumnHistory } from '../../store/known-columns';
+import { boundFormula } from '../nodes/condition';
+import type { Output, Transform } from '../values/transform';
+import { applyConversionRules } from './conversion-rules';
+import { Inputs, type Supply } from './inputs';
+import { namesOf } from './names';
+import { onLossOf } from './overrides';
+import { type Pair, pairColumns, type Sides } from './pairs';
+import { keyColumnsOf, type SuppliedPair, targetColumnsOf } from './target-columns';
+
+export interface MappingRequest extends Sides {
+  readonly language: Capabilities['expressions'];
+  readonly sourceKey: readonly string[];
+  readonly filter: Formula | undefined;
+  readonly sink: Sink;
+  describeExpressions(expressions: readonly string[]): Promise<readonly SourceColumn[]>;
+}
+
+export interface Mapping extends Pick<Transform, 'inputs'> {
+  readonly outputs: readonly (Output & Pick<Supply, 'column' | 'label'>)[];
+  readonly load: Omit<Load, 'key'>;
+  /** The source's columns that nothing reads. */
+  readonly skipped: readonly string[];
+  readonly notes: readonly string[];
+  readonly history: ColumnHistory;
+}
+
+/** From a task and the two sides' columns to what is read, what is written, and how one becomes the other. */
+export async function mapColumns(request: MappingRequest): Promise<Mapping> {
+  const { task, source, target, history } = request;
+  const { pairs: matched, notes, unaccepted = [] } = pairColumns(request);
+  const inputs = new Inputs(source.columns);
+  const pairs = await supply(applyConversionRules(matched, task, request.language), inputs, request);
+  const read = new Set(namesOf(inputs.columns));
+  if (request.filter) {
+    inputs.readFor(request.filter);
+  }
+  const keyColumns = keyColumnsOf(pairs, request.sourceKey, request);
+  const columns = await targetColumnsOf(pairs, keyColumns, request.sink, request);
+  const used = new Set(matched.map(({ offer: { value } }) => ('column' in value ? value.column.name : undefined)));
+  return {
+    inputs: inputs.columns,
+    outputs: columns.map((column, index) => {
+      const { from, column: given, label } = pairs[index] as SuppliedPair;
+      return { target: column, from, onLoss: onLossOf(task, column.name), column: given, label };
+    }),
+    load: {
+      mode: task.writer.parameter.writeMode,
+      columns,
+      creates: !target.table,
+      addedColumns: target.table ? pairs.filter(({ existing }) => !existing).map(({ targetName }) => targetName) : [],
+      keyColumns,
+    },
+    skipped: namesOf(source.columns).filter((name) => !read.has(name) && !used.has(name)),
+    notes,
+    history: {
+      names: namesOf(source.columns).filter((name) => !unaccepted.includes(name)),
+      created: !target.exists || (history?.created ?? false),
+    },
+  };
+}
+
+async function supply(pairs: readonly Pair[], inputs: Inputs, request: MappingRequest): Promise<SuppliedPair[]> {
+  const { scope, columns } = request.source;
+  const isSql = request.language === 'sql';
+  const expressions = pairs.flatMap(({ offer: { value } }) =>
+    isSql && 'expression' in value ? renderSql(value.expression, scope) : [],
+  );
+  const described = expressions.length > 0 ? [...(await request.describeExpressions(expressions))] : [];
+  const supplyOf = ({ offer: { name, value } }: Pair): Supply => {
+    if ('column' in value) {
+      return inputs.column(value.column);
+    }
+    if ('constant' in value) {
+      return inputs.constant(name, value.constant);
+    }
+    return isSql
+      ? inputs.expression(name, expressions.shift() as string, described.shift() as SourceColumn)
+      : inputs.formula(name, boundFormula(value.expression, scope, namesOf(columns)), value.expression);
+  };
+  return pairs.map((pair) => ({ ...pair, ...supplyOf(pair) }));
+}

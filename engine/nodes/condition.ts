@@ -1,0 +1,31 @@
+import { Failure } from '../../definitions/failure';
+import { bindFormula } from '../../definitions/formula/bind';
+import { parseFormula } from '../../definitions/formula/parse';
+import { type Formula, FormulaError } from '../../definitions/formula/syntax';
+import type { NodeAddress } from '../../definitions/plan';
+import type { Scope } from '../../definitions/template';
+import { evaluateCondition } from '../formula/evaluate';
+import type { Runtime } from '../runtime';
+import { locate, type RunView } from './locate';
+
+/** A formula with its references and time variables turned into values. */
+export function boundFormula(formula: string | Formula, scope: Scope, columns: readonly string[]): Formula {
+  try {
+    return bindFormula(typeof formula === 'string' ? parseFormula(formula) : formula, { ...scope, columns });
+  } catch (error) {
+    throw error instanceof FormulaError
+      ? new Failure('permanent', `character ${error.position + 1} of the formula: ${error.message}`)
+      : error;
+  }
+}
+
+export async function decideBranch(
+  runtime: Runtime,
+  view: RunView,
+  address: Omit<NodeAddress, 'runId'>,
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { node, scope } = await locate(view, address, 'if_else');
+  const formula = boundFormula(String(node.condition), scope, []);
+  return runtime.withSpool(signal, 1, (spool) => evaluateCondition(formula, spool, view.inputs.timezone));
+}

@@ -1,0 +1,93 @@
+import type { SourceTable } from '../../connectors/contract';
+import { Failure } from '../../definitions/failure';
+import { type NodeAddress, pathOf } from '../../definitions/plan';
+import type { Listed } from '../../store/listings';
+import type { Run } from '../../store/runs';
+import { oneEach, withConnections } from '../connections';
+import { type CopyTask, listCopies, parallelismOf } from '../copy-task';
+import { designCopy } from '../design-copy';
+import { digest } from '../digest';
+import { listReplays, type ReplaySubject, replayRequest } from '../dirty/replay';
+import type { LoadRequest } from '../protocol/load-plan';
+import type { Runtime } from '../runtime';
+import { locate, type RunView, taskOf, viewOf } from './locate';
+
+interface CopySubject {
+  readonly target: string;
+  readonly tables: readonly SourceTable[];
+}
+
+export interface Listing {
+  readonly id: string;
+  readonly count: number;
+  readonly parallelism: number;
+}
+
+export async function copyTaskAt(view: RunView, address: Omit<NodeAddress, 'runId'>): Promise<CopyTask> {
+  const { node, scope } = await locate(view, address, 'dts_batch');
+  return { name: node.taskName, task: await taskOf(view, node.taskName), scope, timezone: view.inputs.timezone };
+}
+
+/** Finds the loads of a `dts_batch` node: one for each target. */
+export async function listLoads(runtime: Runtime, address: NodeAddress, signal: AbortSignal): Promise<Listing> {
+  const run = await runtime.store.runs.get(address.runId);
+  const save = async (loads: Listed<CopySubject | ReplaySubject>[], parallelism: number): Promise<Listing> => ({
+    id: await runtime.store.listings.save(run.id, loads),
+    count: loads.length,
+    parallelism,
+  });
+  if (run.kind === 'replay') {
+    return save(await listReplays(runtime, run), 1);
+  }
+  const copy = await copyTaskAt(viewOf(runtime.store, run), address);
+  const { dataSource } = await runtime.endpoint(copy.task.reader.parameter);
+  const reservation = { holder: digest(run.uuid, pathOf(address)), needs: oneEach(dataSource.name) };
+  const copies = await withConnections(runtime, reservation, signal, () => listCopies(runtime, copy));
+  return save(
+    copies.map(({ label, ...subject }) => ({ label, subject })),
+    parallelismOf(copy.task),
+  );
+}
+
+export async function loadRequestAt(
+  runtime: Runtime,
+  address: NodeAddress,
+  listing: string,
+  position: number,
+): Promise<LoadRequest> {
+  const run = await runtime.store.runs.get(address.runId);
+  const range = await runtime.store.listings.range<CopySubject | ReplaySubject>(
+    run.id,
+    listing,
+    position,
+    position + 1,
+  );
+  const subject = range[0]?.subject;
+  if (!subject) {
+    throw new Failure('failed', 'the execution that listed this load has ended');
+  }
+  return 'tables' in subject
+    ? copyRequest(runtime, run, address, subject)
+    : replayRequest(runtime, run, pathOf(address), subject);
+}
+
+async function copyRequest(
+  runtime: Runtime,
+  run: Run,
+  address: NodeAddress,
+  subject: CopySubject,
+): Promise<LoadRequest> {
+  const path = pathOf(address);
+  const copy = await copyTaskAt(viewOf(runtime.store, run), address);
+  const { reader, writer } = copy.task;
+  const ends = [await runtime.endpoint(reader.parameter), await runtime.endpoint(writer.parameter)];
+  return {
+    id: digest(run.uuid, path, subject.target),
+    runId: run.id,
+    path,
+    task: copy.name,
+    purpose: 'copy',
+    dataSources: ends.map(({ dataSource }) => dataSource.name),
+    design: (signal) => designCopy(runtime, copy, subject.tables, signal),
+  };
+}

@@ -1,0 +1,70 @@
+import { Failure, messageOf } from '../../definitions/failure';
+import { oneEach, withConnections } from '../connections';
+import type { Runtime } from '../runtime';
+import { type StoredLoad, sinkOf, sourceNameOf, sourceOf, storedLoad, targetLoadOf } from './load-plan';
+import { conclude } from './turn';
+
+/** Remembers a `startOver` failure, so that the next open plans a new generation whichever worker runs it. */
+export async function markingStale<Result>(
+  runtime: Runtime,
+  key: string,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof Failure && error.kind === 'startOver') {
+      await runtime.store.loads.markStale(key, runtime.redact(error.message));
+    }
+    throw error;
+  }
+}
+
+/** Makes sure that a generation is never published, unless it is already. Gives it as it then is. */
+export async function abandon(runtime: Runtime, load: StoredLoad, signal: AbortSignal): Promise<StoredLoad> {
+  let current = load;
+  while (current.state === 'open' || current.state === 'publishing') {
+    await conclude(runtime, current, signal);
+    await runtime.store.loads.void(load.key);
+    current = await storedLoad(runtime, load.key);
+  }
+  await cleanUp(runtime, current, signal);
+  return current;
+}
+
+/** Discards the staging of a load that is over. What cannot be reached now is left to the sweeper. */
+export async function cleanUp(runtime: Runtime, load: StoredLoad, signal: AbortSignal): Promise<void> {
+  if (load.cleaned) {
+    return;
+  }
+  const needs = oneEach(sourceNameOf(load.plan), load.plan.writer.dataSourceName);
+  await tolerating(runtime, load, () =>
+    withConnections(runtime, { holder: `clean ${load.key}`, needs }, signal, async () => {
+      await (await sinkOf(runtime, load.plan)).discard(targetLoadOf(load));
+      await runtime.store.loads.setCleaned(load.key);
+      const splits = await runtime.store.splits.list(load.key);
+      if (splits.length > 1 || load.state === 'void' || splits.some(({ attempts }) => attempts > 1)) {
+        await (await sourceOf(runtime, load.plan)).release?.(load.key);
+      }
+    }),
+  );
+}
+
+/** An attempt that was frozen may wake after its load is over. It takes away what it has just written. */
+export async function discardIfOver(runtime: Runtime, key: string): Promise<void> {
+  const load = await storedLoad(runtime, key);
+  if (load.state === 'published' || load.state === 'void') {
+    await tolerating(runtime, load, async () => (await sinkOf(runtime, load.plan)).discard(targetLoadOf(load)));
+  }
+}
+
+export async function tolerating(runtime: Runtime, load: StoredLoad, work: () => Promise<unknown>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    runtime.log.warn(
+      { run: load.runId, target: load.target },
+      `could not clean up: ${runtime.redact(messageOf(error))}`,
+    );
+  }
+}

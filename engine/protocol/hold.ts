@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Failure } from '../../definitions/failure';
+import { connectionLimit, type Need, withConnections } from '../connections';
+import type { Runtime } from '../runtime';
+import { markingStale } from './clean-up';
+import { type LoadPlan, type StoredLoad, sourceNameOf, sourceOf, storedLoad } from './load-plan';
+
+const POLL_MILLIS = 100;
+
+/** What reading and staging need: the snapshot's holder, and a reader and a writer for each stream. */
+export function stagingNeeds(plan: LoadPlan, holdsSnapshot: boolean): Need[] {
+  const [source, target = ''] = [sourceNameOf(plan), plan.writer.dataSourceName];
+  const fixed = holdsSnapshot ? 1 : 0;
+  if (source === target) {
+    return [{ dataSource: target, fixed, perStream: plan.pipe ? 2 : 1 }];
+  }
+  const writer = { dataSource: target, fixed: 0, perStream: 1 };
+  return source === undefined ? [writer] : [{ dataSource: source, fixed, perStream: 1 }, writer];
+}
+
+export async function needsHolding(runtime: Runtime, load: StoredLoad): Promise<boolean> {
+  const isLimited = stagingNeeds(load.plan, false).some(({ dataSource }) =>
+    Number.isFinite(connectionLimit(runtime, dataSource)),
+  );
+  return isLimited || (await snapshotHolder(runtime, load)) !== undefined;
+}
+
+/** Keeps the load's connections reserved and its snapshot open, until every split is done or the signal fires. */
+export async function hold(
+  runtime: Runtime,
+  key: string,
+  signal: AbortSignal,
+  onHeld: (streams: number) => Promise<void>,
+): Promise<void> {
+  const { loads, splits } = runtime.store;
+  const load = await storedLoad(runtime, key);
+  const holdSnapshot = await snapshotHolder(runtime, load);
+  const pending = async (): Promise<number> => (await splits.pending(key)).length;
+  const streams = Math.min(load.plan.settings.parallelism, await pending());
+  if (streams === 0) {
+    return onHeld(1);
+  }
+  const reservation = { holder: key, needs: stagingNeeds(load.plan, holdSnapshot !== undefined), streams };
+  await withConnections(runtime, reservation, signal, async (granted) => {
+    const keep = async (): Promise<void> => {
+      await onHeld(granted);
+      while ((await pending()) > 0) {
+        await sleep(POLL_MILLIS, undefined, { signal });
+      }
+    };
+    if (!holdSnapshot) {
+      return keep();
+    }
+    await holdSnapshot({ key, attempt: await loads.nextAttempt(key), signal }, async (snapshot) => {
+      await markingStale(runtime, key, () => adoptSnapshot(runtime, load, snapshot));
+      await keep();
+    });
+  });
+}
+
+async function snapshotHolder(
+  runtime: Runtime,
+  { plan }: StoredLoad,
+): Promise<Awaited<ReturnType<typeof sourceOf>>['hold']> {
+  const source = await sourceOf(runtime, plan);
+  return plan.read.splitCount > 1 ? source.hold?.bind(source) : undefined;
+}
+
+async function adoptSnapshot({ store }: Runtime, load: StoredLoad, snapshot: string): Promise<void> {
+  if (load.snapshot !== null && !load.plan.read.stable) {
+    throw new Failure('startOver', 'its snapshot was lost, and an update may have moved rows between its splits');
+  }
+  if (!(await store.loads.replaceSnapshot(load.key, load.snapshot, snapshot))) {
+    throw new Failure('transient', 'another attempt holds the snapshot');
+  }
+  if (load.snapshot !== null) {
+    await store.loads.addNotes(load.key, [
+      'The snapshot was lost, and the remaining splits were read under a new one.',
+    ]);
+  }
+}

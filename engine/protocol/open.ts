@@ -1,0 +1,76 @@
+import type { ReadPlan } from '../../connectors/contract';
+import { oneEach, withConnections } from '../connections';
+import type { Runtime } from '../runtime';
+import { abandon, discardIfOver } from './clean-up';
+import { type LoadDesign, type LoadRequest, type StoredLoad, sinkOf, targetLoadOf } from './load-plan';
+import { isOvertaken, refuseIfSuperseded } from './order';
+import { conclude } from './turn';
+
+/** Step 1. Gives the load's current generation: the one from before if it still holds, else a new one. */
+export async function open(runtime: Runtime, request: LoadRequest, signal: AbortSignal): Promise<StoredLoad> {
+  const { loads } = runtime.store;
+  const latest = (): Promise<StoredLoad | undefined> => loads.latest(request.id);
+  const connected = <Result>(work: () => Promise<Result>): Promise<Result> =>
+    withConnections(runtime, { holder: request.id, needs: oneEach(...request.dataSources) }, signal, work);
+
+  const found = await latest();
+  const previous = found && (await conclude(runtime, found, signal));
+  if (previous?.state === 'published') {
+    return previous;
+  }
+  const design = await connected(() => request.design(signal));
+  const reason = previous && (await reasonToStartOver(runtime, previous, design));
+  signal.throwIfAborted();
+  if (previous && reason === undefined) {
+    await loads.adopt(previous.key, request.runId, { ...design.plan, read: previous.plan.read });
+  } else if (!previous || (await abandon(runtime, previous, signal)).state === 'void') {
+    const notes = reason === undefined ? design.notes : [...design.notes, `The load started over: ${reason}.`];
+    await create(runtime, request, { ...design, notes }, await connected(design.planReads), previous);
+  }
+  const load = (await latest()) as StoredLoad;
+  if (load.state === 'open') {
+    await connected(async () => {
+      const sink = await sinkOf(runtime, load.plan);
+      if (!sink.partitions) {
+        await refuseIfSuperseded(runtime, load, ['']);
+      }
+      await sink.prepare(targetLoadOf(load));
+      await discardIfOver(runtime, load.key);
+    });
+  }
+  return load;
+}
+
+async function reasonToStartOver(runtime: Runtime, load: StoredLoad, design: LoadDesign): Promise<string | undefined> {
+  if (load.stale !== null || load.state === 'void') {
+    return load.stale ?? 'its staging had been discarded';
+  }
+  if (load.fingerprint !== design.fingerprint) {
+    return 'the task, the source or the target has changed';
+  }
+  return (await isOvertaken(runtime, load)) ? 'a later run has written the target since its rows were read' : undefined;
+}
+
+async function create(
+  runtime: Runtime,
+  { id, runId, path, task, purpose }: LoadRequest,
+  { plan, source, target, identity, fingerprint, notes }: LoadDesign,
+  { splits, shared, stable }: ReadPlan,
+  previous: StoredLoad | undefined,
+): Promise<void> {
+  const generation = (previous?.generation ?? 0) + 1;
+  const key = `${id}_${generation}`;
+  await runtime.store.transaction(async (store) => {
+    const isFirst = await store.loads.create({
+      ...{ key, id, generation, runId, path, task, purpose, source, target, identity, fingerprint, notes },
+      mode: plan.load.mode,
+      plan: { ...plan, read: { shared, stable, splitCount: splits.length } },
+    });
+    if (isFirst) {
+      await store.splits.create(key, splits);
+    }
+    if (isFirst && previous) {
+      await store.dirtyRows.forget(previous.key);
+    }
+  });
+}

@@ -1,0 +1,57 @@
+import { Failure } from '../../definitions/failure';
+import type { LaterLoad } from '../../store/loads';
+import type { Runtime } from '../runtime';
+import type { StoredLoad } from './load-plan';
+
+/** Monday's failed load must not land after Tuesday's. Loads that merely run side by side take turns in any order. */
+export async function refuseIfSuperseded(
+  runtime: Runtime,
+  load: StoredLoad,
+  partitions: readonly string[],
+): Promise<void> {
+  const { runs, nodes, loads } = runtime.store;
+  if (load.mode !== 'overwrite' && load.purpose !== 'replay') {
+    return;
+  }
+  const run = await runs.get(load.runId);
+  const wasInterrupted = async (): Promise<boolean> =>
+    run.execution > 1 || ((await nodes.find(load))?.attempts ?? 0) > 1;
+  for (const later of await laterLoads(runtime, load)) {
+    const conflicts =
+      load.purpose === 'replay'
+        ? later.mode === 'overwrite' || load.mode === 'upsert'
+        : (await wasInterrupted()) || (await runs.get(later.runId)).inputs.businessTime > run.inputs.businessTime;
+    if (conflicts && overlap(partitions, later.partitions)) {
+      const reason = `the later run ${later.runId} has written ${load.target}`;
+      await loads.markStale(load.key, reason);
+      throw new Failure(
+        'permanent',
+        `${reason}, and this load would put older rows over its rows. Start a new run instead`,
+      );
+    }
+  }
+}
+
+/** Whether an upsert's staged rows are older than rows that a later run has published. */
+export async function isOvertaken(runtime: Runtime, load: StoredLoad): Promise<boolean> {
+  return (
+    load.mode === 'upsert' && (await laterLoads(runtime, load)).some(({ publishedAt }) => publishedAt > load.createdAt)
+  );
+}
+
+async function laterLoads({ store }: Runtime, load: StoredLoad): Promise<LaterLoad[]> {
+  const { originId } = await store.runs.get(load.runId);
+  return store.loads.publishedByLaterRuns(load.identity, await store.runs.get(originId));
+}
+
+function overlap(some: readonly string[], others: readonly string[]): boolean {
+  const withParents = (paths: readonly string[]): Set<string> =>
+    new Set(
+      paths.flatMap((path) => [
+        '',
+        ...path.split('/').map((_part, depth, parts) => parts.slice(0, depth + 1).join('/')),
+      ]),
+    );
+  const [aboveSome, aboveOthers] = [withParents(some), withParents(others)];
+  return some.some((path) => aboveOthers.has(path)) || others.some((path) => aboveSome.has(path));
+}

@@ -1,0 +1,47 @@
+import type { Receipt } from '../../connectors/contract';
+import { Failure } from '../../definitions/failure';
+import type { Runtime } from '../runtime';
+import { cleanUp, markingStale } from './clean-up';
+import { type StoredLoad, sinkOf, storedLoad, targetLoadOf } from './load-plan';
+import { refuseIfSuperseded } from './order';
+import { settle, type TurnFactory, withTurn } from './turn';
+
+/** Steps 3 to 5: seal, publish and settle. It may be repeated at any point. */
+export async function publish(runtime: Runtime, key: string, signal: AbortSignal): Promise<StoredLoad> {
+  const found = await storedLoad(runtime, key);
+  if (found.state !== 'published') {
+    await withTurn(runtime, found, signal, async (turnFor) => {
+      const load = await storedLoad(runtime, key);
+      if (load.state !== 'published') {
+        await markingStale(runtime, key, () => publishInTurn(runtime, load, turnFor));
+      }
+    });
+  }
+  const published = await storedLoad(runtime, key);
+  await cleanUp(runtime, published, signal);
+  return published;
+}
+
+async function publishInTurn(runtime: Runtime, load: StoredLoad, turnFor: TurnFactory): Promise<void> {
+  const receipts = await sealedReceipts(runtime, load);
+  const sum = (count: 'rowsRead' | 'rowsDirty'): number =>
+    receipts.reduce((total, receipt) => total + receipt[count], 0);
+  const turn = await turnFor(load, { read: sum('rowsRead'), dirty: sum('rowsDirty') });
+  await turn.checkLimits();
+
+  const sink = await sinkOf(runtime, load.plan);
+  const partitions = sink.partitions?.(targetLoadOf(load), receipts) ?? [''];
+  await refuseIfSuperseded(runtime, load, partitions);
+  if (!(await runtime.store.loads.beginPublish(load.key, turn.attempt, partitions))) {
+    throw new Failure('transient', 'another attempt has taken the load over');
+  }
+  await settle(runtime, load, await sink.publish(targetLoadOf(load), receipts, turn));
+}
+
+async function sealedReceipts({ store }: Runtime, load: StoredLoad): Promise<Receipt[]> {
+  const receipts = (await store.splits.list(load.key)).flatMap(({ receipt }) => receipt ?? []);
+  if (load.state === 'void' || receipts.length < load.plan.read.splitCount) {
+    throw new Failure('startOver', 'not every split of this generation is staged');
+  }
+  return receipts;
+}

@@ -1,0 +1,136 @@
+import type { ReadRequest, Receipt, Sink, StageAttempt } from '../../connectors/contract';
+import { Failure } from '../../definitions/failure';
+import { DirtyRecorder } from '../dirty/recorder';
+import { Pacer } from '../pacer';
+import type { Runtime } from '../runtime';
+import { createBatch } from '../values/batch';
+import { discardIfOver, markingStale } from './clean-up';
+import { type RowSource, type StoredLoad, sinkOf, sourceOf, storedLoad, targetLoadOf } from './load-plan';
+
+export interface SplitRequest {
+  readonly key: string;
+  readonly index: number;
+  /** How many splits of the task are in flight. They share its throttle and the worker's cores. */
+  readonly streams: number;
+}
+
+const PROGRESS_MILLIS = 500;
+
+/** Step 2. Stages one split unless it is done, and stores the receipt of the one attempt that counts. */
+export async function stage(runtime: Runtime, request: SplitRequest, signal: AbortSignal): Promise<void> {
+  const { key, index, streams } = request;
+  const { splits } = runtime.store;
+  const load = await storedLoad(runtime, key);
+  if (load.state === 'void') {
+    throw new Failure('startOver', 'this generation of the load was abandoned');
+  }
+  signal.throwIfAborted();
+  const begun = await splits.begin(request);
+  if (!begun) {
+    return;
+  }
+  const { split, attempt } = begun;
+  const pacer = new Pacer(load.plan.settings.throttle, streams, split, signal);
+  const read: ReadRequest = {
+    ...{ key, index, attempt, signal, split },
+    shared: load.plan.read.shared,
+    columns: load.plan.transform.inputs,
+    snapshot: load.snapshot ?? undefined,
+    pace: (bytes) => pacer.pace(bytes),
+  };
+  const report = (): Promise<void> => splits.progress(request, attempt, { rowsSeen: pacer.rowsSeen }).catch(() => {});
+  const reporting = setInterval(report, PROGRESS_MILLIS);
+  try {
+    const ends = { source: await sourceOf(runtime, load.plan), sink: await sinkOf(runtime, load.plan) };
+    const staging = new SplitStaging(runtime, load, read, ends);
+    const receipt = await markingStale(runtime, key, async () => {
+      return (await staging.committedBefore()) ?? (await staging.piped()) ?? (await staging.checked(streams));
+    });
+    await splits.finish(request, receipt);
+    await pacer.finish(receipt.attempt === attempt ? receipt.rowsRead : 0);
+  } finally {
+    clearInterval(reporting);
+    await discardIfOver(runtime, key);
+  }
+}
+
+/** The ways in which one attempt can come by a receipt, from the cheapest. */
+class SplitStaging {
+  readonly #runtime: Runtime;
+  readonly #load: StoredLoad;
+  readonly #read: ReadRequest;
+  readonly #source: RowSource;
+  readonly #sink: Sink;
+  readonly #dirty: DirtyRecorder;
+
+  constructor(runtime: Runtime, load: StoredLoad, read: ReadRequest, ends: { source: RowSource; sink: Sink }) {
+    this.#runtime = runtime;
+    this.#load = load;
+    this.#read = read;
+    this.#source = ends.source;
+    this.#sink = ends.sink;
+    this.#dirty = DirtyRecorder.forSplit(runtime, load, read.index, read.attempt);
+  }
+
+  async committedBefore(): Promise<Receipt | undefined> {
+    const { attempt, index } = this.#read;
+    return attempt > 1 ? this.#sink.receipt?.(targetLoadOf(this.#load), index) : undefined;
+  }
+
+  /** Gives nothing where the target refuses a row, which only the checked way can set aside. */
+  async piped(): Promise<Receipt | undefined> {
+    const { pipe: format, transform } = this.#load.plan;
+    if (!format) {
+      return undefined;
+    }
+    const columns = transform.outputs.flatMap(({ from }) => ('input' in from && transform.inputs[from.input]) || []);
+    let rowsRead = 0;
+    return this.#sink.stagePipe?.(
+      targetLoadOf(this.#load),
+      format,
+      async (consume) => {
+        rowsRead = (await this.#source.pipe?.({ ...this.#read, columns }, format, consume)) ?? 0;
+        return rowsRead;
+      },
+      this.#attempt(async () => rowsRead),
+    );
+  }
+
+  checked(streams: number): Promise<Receipt> {
+    return this.#runtime.withSpool(this.#read.signal, streams, async (spool) => {
+      const scan = await this.#source.read(this.#read, spool);
+      const batch = createBatch(this.#load.plan.transform, scan, spool);
+      await this.#runtime.store.loads.addNotes(this.#load.key, scan.notes ?? []);
+      const attempt = this.#attempt(async () => {
+        const rowsRead = await batch.rowsEntered();
+        await this.#runtime.store.splits.progress(this.#read, this.#read.attempt, { rowsRead });
+        for await (const rows of batch.dirtyRows()) {
+          await this.#dirty.add(rows, 'source');
+        }
+        return rowsRead;
+      });
+      return this.#sink.stage(targetLoadOf(this.#load), batch, attempt);
+    });
+  }
+
+  #attempt(finishReading: () => Promise<number>): StageAttempt {
+    const { key, index: split, attempt, signal } = this.#read;
+    return {
+      ...{ key, split, attempt, signal },
+      reject: (rows) => this.#dirty.add(rows, 'target'),
+      account: async (rowsStaged) => {
+        const rowsRead = await finishReading();
+        const rowsDirty = this.#dirty.count;
+        await this.#dirty.checkLimits();
+        if (rowsRead !== rowsStaged + rowsDirty) {
+          const counts = `${rowsRead} rows were read, but ${rowsStaged} were staged and ${rowsDirty} rejected`;
+          throw new Failure(
+            'failed',
+            `${this.#load.source}, ${this.#read.split.label}: ${counts}. Nothing was published`,
+          );
+        }
+        return { attempt, rowsRead, rowsStaged, rowsDirty };
+      },
+    };
+  }
+}

@@ -1,0 +1,61 @@
+import { reportDirtyRows } from '../dirty/report';
+import type { Runtime } from '../runtime';
+import { abandon, cleanUp, tolerating } from './clean-up';
+import { type StoredLoad, storedLoad } from './load-plan';
+import { conclude } from './turn';
+
+const HOUR_MILLIS = 3_600_000;
+
+/** After a node has failed or was cancelled: keeps what a resume can use, and discards the rest. */
+export async function closeLoads(runtime: Runtime, runId: string, path: string, signal: AbortSignal): Promise<void> {
+  for (const key of await runtime.store.loads.uncleaned(runId, path)) {
+    const found = await storedLoad(runtime, key);
+    await tolerating(runtime, found, async () => {
+      const load = await conclude(runtime, found, signal);
+      if (load.state === 'open' && (await isWorthKeeping(runtime, load))) {
+        return;
+      }
+      await reportDirtyRows(runtime, await abandon(runtime, load, signal), signal);
+    });
+  }
+}
+
+/** After a node has succeeded: whatever it staged and did not publish belongs to an earlier version of its task. */
+export async function abandonLeftovers(
+  runtime: Runtime,
+  runId: string,
+  path: string,
+  signal: AbortSignal,
+): Promise<void> {
+  for (const key of await runtime.store.loads.uncleaned(runId, path)) {
+    const load = await storedLoad(runtime, key);
+    await tolerating(runtime, load, () => abandon(runtime, load, signal));
+  }
+}
+
+/** Finishes what killed workers left half done, and discards staging that no resume came for. */
+export async function sweep(runtime: Runtime, signal: AbortSignal): Promise<void> {
+  const retention = runtime.folder.settings().stagingRetentionHours * HOUR_MILLIS;
+  await runtime.spoolArea.sweep();
+  for (const key of await runtime.store.loads.uncleaned()) {
+    signal.throwIfAborted();
+    const found = await storedLoad(runtime, key);
+    const { finishedAt } = await runtime.store.runs.get(found.runId);
+    if (finishedAt !== null) {
+      await tolerating(runtime, found, async () => {
+        const load = await conclude(runtime, found, signal);
+        if (load.state !== 'open') {
+          await cleanUp(runtime, load, signal);
+        } else if (Date.now() >= finishedAt + retention) {
+          await abandon(runtime, load, signal);
+        }
+      });
+    }
+  }
+}
+
+async function isWorthKeeping({ store }: Runtime, { key, stale, plan }: StoredLoad): Promise<boolean> {
+  const receipts = (await store.splits.list(key)).flatMap(({ receipt }) => receipt ?? []);
+  const canGoOn = plan.read.stable || receipts.length === plan.read.splitCount;
+  return stale === null && canGoOn && receipts.some(({ rowsStaged }) => rowsStaged > 0);
+}

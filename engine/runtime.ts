@@ -1,0 +1,81 @@
+import { availableParallelism } from 'node:os';
+import type { Logger } from 'pino';
+import type { Spool } from '../connectors/bulk/spool';
+import type { Connector, ConnectorSpec, DataSource } from '../connectors/contract';
+import type { Capabilities } from '../definitions/capabilities';
+import { type Environment, fillEnvironment, redact, secretsOf } from '../definitions/secrets';
+import { type DataSourceChoice, findDataSource } from '../definitions/workspace';
+import type { Store } from '../store/store';
+import type { WorkspaceFolder } from '../store/workspace-folder';
+import { SpoolArea } from './spool-area';
+
+/** A data source, ready for use. */
+export interface Endpoint {
+  readonly dataSource: DataSource;
+  readonly connector: Connector;
+  readonly capabilities: Capabilities;
+}
+
+/** What the engine's steps share in one process. */
+export class Runtime {
+  readonly store: Store;
+  readonly folder: WorkspaceFolder;
+  readonly log: Logger;
+  readonly spoolArea: SpoolArea;
+  readonly #environment: Environment;
+  readonly #secrets = new Set<string>();
+
+  constructor(store: Store, folder: WorkspaceFolder, log: Logger, environment: Environment) {
+    this.store = store;
+    this.folder = folder;
+    this.log = log;
+    this.spoolArea = new SpoolArea(environment.PENSTOCK_SPOOL_DIR ?? folder.state('spool'));
+    this.#environment = environment;
+  }
+
+  /** As `penstock.yaml` has it now. */
+  async endpoint(choice: DataSourceChoice): Promise<Endpoint> {
+    const workspace = this.folder.settings();
+    const found = findDataSource(workspace, choice);
+    const settings = fillEnvironment(found, this.#environment);
+    for (const secret of secretsOf(settings)) {
+      this.#secrets.add(secret);
+    }
+    const { name, kind } = found;
+    return {
+      dataSource: { name, type: kind.type, settings, workspace: this.folder.directory, timezone: workspace.timezone },
+      connector: await (kind as ConnectorSpec).load(),
+      capabilities: kind.capabilities,
+    };
+  }
+
+  /** For any text on its way to a log, the store, Temporal or an API answer. */
+  redact(text: string): string {
+    return redact(text, [...this.#secrets]);
+  }
+
+  /** How long a silent process keeps what it holds. */
+  get leaseMillis(): number {
+    return this.folder.settings().heartbeatTimeoutSeconds * 1000;
+  }
+
+  /** `streams` share the cores. */
+  async openSpool(signal: AbortSignal, streams = 1): Promise<Spool> {
+    const { Spool } = await import('../connectors/bulk/spool');
+    const threads = Math.max(1, Math.floor(availableParallelism() / streams));
+    return Spool.open(this.spoolArea.directory, { threads, signal });
+  }
+
+  async withSpool<Result>(
+    signal: AbortSignal,
+    streams: number,
+    work: (spool: Spool) => Promise<Result>,
+  ): Promise<Result> {
+    const spool = await this.openSpool(signal, streams);
+    try {
+      return await work(spool);
+    } finally {
+      await spool.close();
+    }
+  }
+}
