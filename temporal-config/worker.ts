@@ -1,0 +1,78 @@
+import { NativeConnection, Runtime as SdkRuntime, Worker } from '@temporalio/worker';
+import { bookkeepingActivities } from '../activities/bookkeeping';
+import { workActivities } from '../activities/work';
+import { messageOf } from '../definitions/failure';
+import { sweep } from '../engine/protocol/stopped';
+import type { Runtime } from '../engine/runtime';
+import { repeat } from './repeat';
+import { splitQueueOf, type TemporalSettings, WORKFLOW_BUNDLE } from './settings';
+
+const SPLIT_SLOTS = 16;
+/** Most of these only wait: for a turn, for connections, or with a snapshot open. */
+const OTHER_SLOTS = 1000;
+const SWEEP_MILLIS = 60_000;
+
+export interface RunningWorker {
+  /** Rejects if the worker dies. */
+  readonly ended: Promise<unknown>;
+  stop(): Promise<void>;
+}
+
+export async function startWorker(runtime: Runtime, settings: TemporalSettings): Promise<RunningWorker> {
+  installSdk(runtime);
+  const connection = await NativeConnection.connect({ address: settings.address }).catch((error: unknown) => {
+    throw new Error(`cannot reach Temporal at ${settings.address} (set TEMPORAL_ADDRESS): ${messageOf(error)}`);
+  });
+  const { stageSplit, ...others } = workActivities(runtime);
+  const common = {
+    connection,
+    namespace: settings.namespace,
+    // By default most heartbeats are held back, which delays a cancel by as much.
+    maxHeartbeatThrottleInterval: 500,
+    shutdownForceTime: 10_000,
+  };
+  const workers = await Promise.all([
+    Worker.create({
+      ...common,
+      taskQueue: settings.taskQueue,
+      workflowBundle: { codePath: WORKFLOW_BUNDLE },
+      activities: { ...others, ...bookkeepingActivities(runtime) },
+      maxConcurrentActivityTaskExecutions: OTHER_SLOTS,
+      maxCachedWorkflows: 200,
+      stickyQueueScheduleToStartTimeout: 1000,
+      // Otherwise a defect in a workflow leaves its run in Running for ever.
+      workflowFailureErrorTypes: { '*': ['Error'] },
+    }),
+    Worker.create({
+      ...common,
+      taskQueue: splitQueueOf(settings),
+      activities: { stageSplit },
+      maxConcurrentActivityTaskExecutions: SPLIT_SLOTS,
+    }),
+  ]);
+  const ended = Promise.all(workers.map((worker) => worker.run()));
+  const sweeping = repeat(SWEEP_MILLIS, runtime, 'sweep', (signal) => sweep(runtime, signal));
+  return {
+    ended,
+    async stop() {
+      for (const worker of workers.filter((each) => each.getState() === 'RUNNING')) {
+        worker.shutdown();
+      }
+      await Promise.allSettled([ended, sweeping.stop()]);
+      await runtime.spoolArea.remove();
+    },
+  };
+}
+
+function installSdk({ log }: Runtime): void {
+  // The activities log their own failures, without secrets. The SDK would log each of them again as a warning.
+  const quietly = (message: string): void => log.debug(message);
+  const loudly = (message: string, meta?: { error?: unknown }): void =>
+    log.error({ error: meta?.error && messageOf(meta.error) }, message);
+  const logger = { log: (level: string, message: string) => (level === 'ERROR' ? loudly : quietly)(message) };
+  SdkRuntime.install({
+    shutdownSignals: [],
+    logger: { ...logger, trace: quietly, debug: quietly, info: quietly, warn: quietly, error: loudly },
+    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+  });
+}

@@ -1,0 +1,53 @@
+import { isCancellation } from '@temporalio/workflow';
+import { throwIfAny } from './failures';
+
+export interface Range {
+  readonly from: number;
+  readonly to: number;
+}
+
+export interface Window {
+  readonly width: number;
+  readonly continueOnError?: boolean;
+}
+
+/** Up to this many items or tables run in the workflow that has their node. */
+const MOST_UNPAGED = 50;
+/** More than that run in child workflows of this size, which keeps every history far below Temporal's limit. */
+const PAGE = 500;
+
+/** Runs `each` for the entries, a few at a time. After a failure it starts no more, and waits for those in flight. */
+export async function inWindow<Entry>(
+  entries: readonly Entry[],
+  { width, continueOnError }: Window,
+  each: (entry: Entry, index: number) => Promise<void>,
+): Promise<void> {
+  const errors: unknown[] = [];
+  const queue = entries.entries();
+  let stopped = false;
+  const lane = async (): Promise<void> => {
+    for (let next = queue.next(); !next.done && !stopped; next = queue.next()) {
+      await each(next.value[1], next.value[0]).catch((error: unknown) => {
+        errors.push(error);
+        stopped ||= !continueOnError || isCancellation(error);
+      });
+    }
+  };
+  await Promise.all(Array.from({ length: Math.min(width, entries.length) }, lane));
+  throwIfAny(errors);
+}
+
+export function inPages(
+  count: number,
+  continueOnError: boolean,
+  run: { here(range: Range): Promise<void>; asChild(range: Range): Promise<void> },
+): Promise<void> {
+  if (count <= MOST_UNPAGED) {
+    return run.here({ from: 0, to: count });
+  }
+  const pages = Array.from({ length: Math.ceil(count / PAGE) }, (_, page) => ({
+    from: page * PAGE,
+    to: Math.min(count, (page + 1) * PAGE),
+  }));
+  return inWindow(pages, { width: 1, continueOnError }, run.asChild);
+}
