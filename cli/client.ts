@@ -1,0 +1,79 @@
+import type { Agent, IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { messageOf } from '../definitions/failure';
+import { InputError, type Problem } from '../definitions/problems';
+
+export class UnreachableError extends Error {}
+
+export interface Answer<Body> {
+  readonly status: number;
+  readonly headers: IncomingMessage['headers'];
+  readonly body: Body;
+}
+
+const ANSWER_MILLIS = 600_000;
+
+/** The HTTP API. It uses `node:http`, which loads in a fraction of the time that `fetch` does. */
+export class Client {
+  readonly url: string;
+  readonly #token: string;
+  readonly #http: typeof import('node:http');
+  readonly #agent: Agent;
+
+  constructor(url: string, token: string) {
+    if (!/^https?:\/\//.test(url)) {
+      throw new InputError('PENSTOCK_URL must start with http:// or https://');
+    }
+    this.url = url.replace(/\/+$/, '');
+    this.#token = token;
+    this.#http = require(url.startsWith('https') ? 'node:https' : 'node:http');
+    this.#agent = new this.#http.Agent({ keepAlive: true });
+  }
+
+  /** A text body is sent as it is, and any other as JSON. */
+  async call<Body>(method: string, path: string, body?: string | object): Promise<Body> {
+    return (await this.ask<Body>(method, path, body)).body;
+  }
+
+  async ask<Body>(method: string, path: string, body?: string | object): Promise<Answer<Body>> {
+    const answer = await this.send<{ error?: string; problems?: Problem[] }>(method, `/api${path}`, body);
+    const { error = `the server answered ${answer.status}`, problems } = answer.body;
+    if (answer.status >= 400) {
+      throw answer.status < 500 ? new InputError(problems ?? error) : new UnreachableError(error);
+    }
+    return answer as Answer<Body>;
+  }
+
+  async send<Body>(
+    method: string,
+    path: string,
+    body?: string | object,
+    timeout = ANSWER_MILLIS,
+  ): Promise<Answer<Body>> {
+    const type = typeof body === 'string' ? 'text/plain; charset=utf-8' : 'application/json';
+    const options = {
+      method,
+      timeout,
+      agent: this.#agent,
+      headers: { authorization: `Bearer ${this.#token}`, 'content-type': type },
+    };
+    try {
+      const response = await new Promise<IncomingMessage>((resolve, reject) => {
+        const request = this.#http.request(this.url + path, options, resolve).on('error', reject);
+        request.on('timeout', () => request.destroy(new Error('it does not answer')));
+        request.end(typeof body === 'object' ? JSON.stringify(body) : body);
+      });
+      return { status: response.statusCode ?? 0, headers: response.headers, body: JSON.parse(await text(response)) };
+    } catch (error) {
+      throw new UnreachableError(`cannot reach Penstock at ${new URL(this.url).origin}: ${messageOf(error)}`);
+    }
+  }
+
+  close(): void {
+    this.#agent.destroy();
+  }
+}
+
+export function runPath(id: string, rest = ''): string {
+  return `/runs/${encodeURIComponent(id)}${rest}`;
+}
