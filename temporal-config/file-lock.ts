@@ -13,7 +13,12 @@ export function tryLock(file: string): FileLock | undefined {
   const database = new Sqlite(file, { timeout: 0 });
   try {
     database.exec('pragma journal_mode = off; begin exclusive');
-    return { release: () => void database.exec('rollback').close() };
+    return {
+      release() {
+        database.exec('rollback');
+        database.close();
+      },
+    };
   } catch (error) {
     database.close();
     if ((error as { code?: string }).code === 'SQLITE_BUSY') {

@@ -8,7 +8,7 @@ import { conclude } from './turn';
 
 /** Step 1. Gives the load's current generation: the one from before if it still holds, else a new one. */
 export async function open(runtime: Runtime, request: LoadRequest, signal: AbortSignal): Promise<StoredLoad> {
-  const { loads } = runtime.store;
+  const { loads, splits } = runtime.store;
   const latest = (): Promise<StoredLoad | undefined> => loads.latest(request.id);
   const connected = <Result>(work: () => Promise<Result>): Promise<Result> =>
     withConnections(runtime, { holder: request.id, needs: oneEach(...request.dataSources) }, signal, work);
@@ -24,7 +24,8 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
   if (previous && reason === undefined) {
     await loads.adopt(previous.key, request.runId, { ...design.plan, read: previous.plan.read });
   } else if (!previous || (await abandon(runtime, previous, signal)).state === 'void') {
-    const notes = reason === undefined ? design.notes : [...design.notes, `The load started over: ${reason}.`];
+    const hadStaged = previous && (await splits.pending(previous.key)).length < previous.plan.read.splitCount;
+    const notes = hadStaged ? [...design.notes, `The load started over: ${reason}.`] : design.notes;
     await create(runtime, request, { ...design, notes }, await connected(design.planReads), previous);
   }
   const load = (await latest()) as StoredLoad;

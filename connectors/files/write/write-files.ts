@@ -26,12 +26,13 @@ export async function writeFiles(
   destination: Destination,
   format: OutputFormat,
   load: Load,
-  { spool, query }: Batch,
+  batch: Batch,
 ): Promise<Written> {
+  const { spool } = batch;
   const { dynamicColumns } = destination;
   const values = load.columns.map((column, index): Value => ({ column, sql: `v${index}` }));
   const inFile = values.filter(({ column }) => !dynamicColumns.includes(column.name));
-  const rows = query((column) => (dynamicColumns.includes(column.name) ? 'text' : format.form));
+  const rows = batch.query((column) => (dynamicColumns.includes(column.name) ? 'text' : format.form));
   const options = format.options(
     inFile.map(({ column }) => column),
     load.keyColumns,
