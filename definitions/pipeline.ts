@@ -6,7 +6,7 @@ export const nameSchema = z
   .string()
   .min(1)
   .max(128)
-  .regex(/^[^/\\[\]\p{Cc}]*$/u, 'must not hold / \\ [ or ]');
+  .regex(/^[^/\\[\]\0\t\r\n]*$/, 'must not hold / \\ [ or ]');
 
 const value: z.ZodType<Json> = z.json();
 const values = z.record(z.string(), value);

@@ -5,6 +5,7 @@ import {
   SqliteAdapter,
   SqliteDialect,
   SqliteDriver,
+  type SqliteStatement,
 } from 'kysely';
 import Sqlite from 'libsql';
 
@@ -22,24 +23,32 @@ class TransactionalAdapter extends SqliteAdapter {
   }
 }
 
+const MOST_PREPARED = 500;
+
+function adapt(statement: Sqlite.Statement<unknown[]>): SqliteStatement {
+  return {
+    // libsql does not say whether a statement returns rows.
+    reader: statement.columns().length > 0,
+    all: (parameters) => statement.all(parameters),
+    run: (parameters) => statement.run(parameters),
+    iterate: (parameters) => statement.iterate(parameters),
+  };
+}
+
 export function sqliteDialect(file: string): Dialect {
   const database = new Sqlite(file);
   database.exec('pragma busy_timeout = 10000; pragma journal_mode = wal; pragma synchronous = full');
-  const config = {
-    database: {
-      close: () => database.close(),
-      prepare: (text: string) => {
-        const statement = database.prepare(text);
-        return {
-          // libsql does not say whether a statement returns rows.
-          reader: statement.columns().length > 0,
-          all: (parameters: readonly unknown[]) => statement.all(parameters),
-          run: (parameters: readonly unknown[]) => statement.run(parameters),
-          iterate: (parameters: readonly unknown[]) => statement.iterate(parameters),
-        };
-      },
-    },
+  // Preparing a statement takes about as long as running it, and the store has a few hundred different ones.
+  const prepared = new Map<string, SqliteStatement>();
+  const prepare = (text: string): SqliteStatement => {
+    if (prepared.size > MOST_PREPARED) {
+      prepared.clear();
+    }
+    const statement = prepared.get(text) ?? adapt(database.prepare(text));
+    prepared.set(text, statement);
+    return statement;
   };
+  const config = { database: { prepare, close: () => database.close() } };
   const standard = new SqliteDialect(config);
   return {
     createDriver: () => new ImmediateDriver(config),

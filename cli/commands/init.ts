@@ -5,7 +5,8 @@ import { InputError } from '../../definitions/problems';
 import type { CommonOptions } from '../main';
 import { EXIT } from '../output';
 
-const TEMPLATE = join(__dirname, '../../../examples/quickstart');
+const PACKAGE = join(__dirname, '../../..');
+const TEMPLATE = join(PACKAGE, 'examples/quickstart');
 
 export async function init({ workspace, output }: CommonOptions, directory = workspace): Promise<number> {
   const files = globSync(['*.yaml', 'inbox/*', 'tasks/*'], { cwd: TEMPLATE }).sort();
@@ -16,7 +17,9 @@ export async function init({ workspace, output }: CommonOptions, directory = wor
   for (const file of files) {
     cpSync(join(TEMPLATE, file), join(directory, file));
   }
-  const place = relative('.', directory);
+  // The files name these in their first line, so that editors complete and check them.
+  cpSync(join(PACKAGE, 'schemas'), join(directory, 'schemas'), { recursive: true, force: false });
+  const place = relative('.', directory) && directory;
   output.result({ workspace: resolve(directory), files }, () => [
     ...files.map((file) => `Wrote ${join(directory, file)}`),
     `Next: ${place && `cd ${place} && `}penstock run nightly.pipeline.yaml`,

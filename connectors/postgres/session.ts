@@ -2,7 +2,8 @@ import { connect } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { PoolClient, QueryResult, QueryResultRow, Submittable } from 'pg';
-import { from as copyFrom, to as copyTo } from 'pg-copy-streams';
+import { from as copyFrom } from 'pg-copy-streams';
+import { CopyOut } from './copy-out';
 import { PostgresFailure } from './errors';
 
 const CANCEL_REQUEST = 80877102;
@@ -85,17 +86,13 @@ export class Session {
 
   /** As `copyIn`. */
   async copyOut(sql: string, consume: (chunks: AsyncIterable<Buffer>) => Promise<void>): Promise<number> {
-    const stream = copyTo(sql);
-    await this.#copy(stream, async () => {
-      await consume(stream);
-      // The stream ends before the server has told the count, and has said whether the statement succeeded.
-      await this.run('select');
-    });
+    const stream = new CopyOut(sql);
+    await this.#copy(stream, () => consume(stream));
     return stream.rowCount;
   }
 
   async #copy(stream: Submittable & (Readable | Writable), transfer: () => Promise<void>): Promise<void> {
-    // The library's own handler drops state that its pending callbacks still use, which would end the process.
+    // pg-copy-streams' own handler drops state that its pending callbacks still use, which would end the process.
     const handleError = (error: Error): void => this.#ended.abort(new PostgresFailure(this.place, error));
     this.#client.query(Object.assign(stream, { handleError }));
     try {

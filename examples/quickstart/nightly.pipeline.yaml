@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schemas/pipeline.schema.json
 name: nightly
 parameters:
   tables: [orders, customers, audit_log]

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schemas/workspace.schema.json
 timezone: UTC
 
 dataSources:
