@@ -10,7 +10,7 @@ export const onLossSchema = z
   .describe('What to do with a value that does not fit this column. Without it the row is dirty');
 
 /** The older spellings of `columnMappingMode`, by the side whose columns must all be paired. */
-export const ALIGNMENTS = {
+const ALIGNMENTS = {
   source_only: 'source',
   source: 'source',
   by_source: 'source',
@@ -80,6 +80,10 @@ export const MAPPING_AREAS = ['extendedParameters', 'customParameters', 'interna
 
 export function mappingOf(task: Task): MappingParameters {
   return Object.assign({}, ...MAPPING_AREAS.toReversed().map((area) => task.operator.parameter[area]));
+}
+
+export function alignmentOf(task: Task): (typeof ALIGNMENTS)[keyof typeof ALIGNMENTS] {
+  return ALIGNMENTS[mappingOf(task).columnMappingMode as keyof typeof ALIGNMENTS] ?? 'source';
 }
 
 /**

@@ -64,6 +64,13 @@ export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy
         `the targets ${group.label} and ${label} differ only in letter case. Rename one by a table rule`,
       );
     }
+    if (group.tables.length > 0 && dependsOnTableName(copy.task)) {
+      throw new Failure(
+        'permanent',
+        `several tables go into ${label} as one load, so \${src_table_name} cannot stand in its columns, conditions or ` +
+          'statements. Use an expression of the source, such as: tableoid::regclass::text as shard',
+      );
+    }
     group.tables.push(table);
     byTarget.set(folded, group);
   }
@@ -71,6 +78,25 @@ export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy
     ...group,
     label: `${from.connector.source(from.dataSource, reader, group.tables).label} to ${group.label}`,
   }));
+}
+
+/** Whether the source table's name decides anything but the target. */
+function dependsOnTableName(task: Task): boolean {
+  const { columns, condition, filters } = task.reader.parameter;
+  const { preSqls, postSqls, partition } = task.writer.parameter;
+  const { columnNameMappingRules, typeConversionRules } = mappingOf(task);
+  const expressions = partition?.map(({ expression }) => expression);
+  const texts = [
+    columns,
+    condition,
+    filters,
+    preSqls,
+    postSqls,
+    expressions,
+    columnNameMappingRules,
+    typeConversionRules,
+  ];
+  return JSON.stringify(texts).includes('${src_table_name}');
 }
 
 /** The task as it applies to one source table: its references filled in, and its data sources and target named. */

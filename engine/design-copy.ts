@@ -54,7 +54,8 @@ export async function designCopy(
   const mapping = await mapColumns({
     ...{ task, target, sink, language, filter },
     source: { label: source.label, columns, scope },
-    sourceKey: schema.primaryKey,
+    // A key is unique within each shard only, so a table that is made from several does not inherit it.
+    sourceKey: tables.length > 1 && writer.writeMode !== 'upsert' ? [] : schema.primaryKey,
     history,
     describeExpressions: async (expressions) => (await source.describe({ ...describing, expressions })).expressions,
   });
@@ -123,10 +124,11 @@ function usesTypes(task: Task): boolean {
   );
 }
 
-/** A path without its time variables, so that each day's file counts as the same source. */
+/** A path or a name without its time variables, so that each day's file or table counts as the same source. */
 function steadyName({ task, scope }: CopyTask): string | undefined {
-  const { path } = task.reader.parameter;
-  return path && renderText(path, { reference: (name) => scope.reference(name), variable: () => undefined });
+  const { path, tableName, tableNamePattern } = task.reader.parameter;
+  const name = path || tableName || tableNamePattern;
+  return name ? renderText(name, { reference: (key) => scope.reference(key), variable: () => undefined }) : undefined;
 }
 
 /** Under a tight `maxConnections` a load does without the pipe, and then without splits, rather than wait for ever. */

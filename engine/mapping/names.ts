@@ -28,3 +28,8 @@ export function namesOf(entries: readonly Named[]): string[] {
 export function quoted(names: readonly string[]): string {
   return names.map((name) => `"${name}"`).join(', ');
 }
+
+/** One sentence about these names, or none where there are none. */
+export function sayOf(names: readonly string[], sentence: (list: string) => string): string[] {
+  return names.length > 0 ? [sentence(quoted(names))] : [];
+}

@@ -6,9 +6,11 @@ import type { Task } from '../../definitions/task';
 import { mappingOf, usesPositions } from '../../definitions/task-mapping';
 import type { ColumnHistory } from '../../store/known-columns';
 import { pairByName } from './by-name';
-import { findByName, namesOf, quoted } from './names';
+import { findByName, namesOf, quoted, sayOf } from './names';
 import { notInSource, type Offer, offersOf, readOffer, type SourceSide } from './offers';
 import { columnRulesOf } from './overrides';
+import { withSourceChanges } from './source-changes';
+import { unwrittenColumnsOf } from './target-columns';
 
 export interface TargetSide extends Target {
   readonly label: string;
@@ -33,6 +35,8 @@ export interface Pair {
 export interface Pairing {
   readonly pairs: readonly Pair[];
   readonly notes: readonly string[];
+  /** Whether the task names the columns that it copies. */
+  readonly isListed?: boolean;
   /** Source columns that stay new, so that the next run reports them again. */
   readonly unaccepted?: readonly string[];
 }
@@ -40,7 +44,8 @@ export interface Pairing {
 /** Decides which value goes into which column of the target. */
 export function pairColumns(sides: Sides): Pairing {
   const { task, target } = sides;
-  const { pairs, notes, unaccepted } = usesPositions(task) ? pairByPosition(sides) : pairDynamically(sides);
+  const pairing = usesPositions(task) ? pairByPosition(sides) : pairDynamically(sides);
+  const { pairs, notes, unaccepted } = withSourceChanges(pairing, sides);
   const generated = pairs.filter(({ existing }) => existing?.generated);
   const written = withPartitions(
     pairs.filter((pair) => !generated.includes(pair)),
@@ -66,7 +71,7 @@ function pairByPosition({ task, source, target }: Sides): Pairing {
     const existing = target.table && (findByName(target.table.columns, name) ?? notInTarget(name, target));
     return { offer, targetName: existing?.name ?? name, existing };
   });
-  return { pairs, notes: [] };
+  return { pairs, notes: [], isListed: true };
 }
 
 /** A table that the task creates gets the source's columns, and keeps being filled that way while it lacks the rules'. */
@@ -112,7 +117,7 @@ function pairByRules({ task, source, target }: Sides): Pairing {
     );
     return [];
   });
-  return { pairs, notes };
+  return { pairs, notes, isListed: true };
 }
 
 /** A dynamic partition is a column of the load, under the partition's name. */
@@ -131,9 +136,7 @@ function withPartitions(pairs: readonly Pair[], { task, source }: Sides): readon
 }
 
 function unwrittenNotes(pairs: readonly Pair[], { task, target }: Sides): string[] {
-  const unwritten = (target.table?.columns ?? []).filter(
-    (column) => !column.generated && !pairs.some(({ existing }) => existing === column),
-  );
+  const unwritten = unwrittenColumnsOf(pairs, target);
   const required = unwritten.filter(({ nullable, hasDefault }) => !nullable && !hasDefault);
   if (required.length > 0 && task.writer.parameter.writeMode !== 'upsert') {
     throw new Failure(
@@ -141,7 +144,7 @@ function unwrittenNotes(pairs: readonly Pair[], { task, target }: Sides): string
       `${target.label} needs a value for ${quoted(namesOf(required))}, and no source column goes there`,
     );
   }
-  return unwritten.length === 0 ? [] : [`No source column goes into ${quoted(namesOf(unwritten))} of the target.`];
+  return sayOf(namesOf(unwritten), (list) => `No source column goes into ${list} of the target.`);
 }
 
 export function notInTarget(name: string, { label, table }: TargetSide): never {

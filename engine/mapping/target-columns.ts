@@ -1,5 +1,5 @@
 import type { Column, TargetColumn } from '../../connectors/columns';
-import type { Sink } from '../../connectors/contract';
+import type { Sink, Target } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import { suggest } from '../../definitions/suggest';
 import type { Supply } from './inputs';
@@ -7,6 +7,12 @@ import { findByName, quoted } from './names';
 import type { Pair, Sides } from './pairs';
 
 export type SuppliedPair = Pair & Supply;
+
+export function unwrittenColumnsOf(pairs: readonly Pair[], { table }: Target): TargetColumn[] {
+  return (table?.columns ?? []).filter(
+    (column) => !column.generated && !pairs.some(({ existing }) => existing === column),
+  );
+}
 
 /** The key of an upsert or of a created table, in the target's spelling. */
 export function keyColumnsOf(
