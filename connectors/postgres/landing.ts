@@ -3,10 +3,10 @@ import { quoteIdentifier, sqlValue } from '../../definitions/sql-template';
 import type { Load, Rejections } from '../contract';
 import { isTable, nameList, qualified, type Relation } from './catalog';
 import { primaryKeyDdl } from './ddl';
-import { hasCode, isRowError, judgeInsert } from './errors';
+import { hasCode, isRowError, judgeInsert, type PostgresFailure } from './errors';
 import type { Place } from './place';
 import type { Session } from './session';
-import { Sieve } from './sieve';
+import { type Reason, Sieve } from './sieve';
 
 /** Moves the staged rows into the target, inside the publish transaction. Each way gives the rows it rejected. */
 export class Landing {
@@ -74,7 +74,8 @@ export class Landing {
           throw error;
         }
         await this.#rejectKeyConflicts(sieve, relation, mergeKey);
-        await sieve.applyAround(apply, judgeInsert);
+        const blame = ({ constraint }: PostgresFailure): Promise<Partial<Reason>> => this.#blame(relation, constraint);
+        await sieve.applyAround({ apply, judge: judgeInsert, blame });
       });
     await this.#advanceSequences(relation);
     await this.#session.run(`drop table ${this.#staging}`);
@@ -155,6 +156,16 @@ export class Landing {
         });
       }
     }
+  }
+
+  /** The columns of the constraint that refused a row. */
+  async #blame({ oid }: Relation, constraint: string | undefined): Promise<Partial<Reason>> {
+    const column = await this.#session.value<string | null>(
+      `select string_agg(attname, ', ' order by attnum) from pg_constraint
+       join pg_attribute on attrelid = conrelid and attnum = any (conkey) where conrelid = $1 and conname = $2`,
+      [oid, constraint ?? null],
+    );
+    return column ? { column } : {};
   }
 
   /** A deferred constraint would fail only at commit, where no row can be blamed. */

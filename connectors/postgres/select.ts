@@ -29,8 +29,8 @@ export function columnSql({ name, expression }: SelectedColumn): string {
   return expression === undefined ? quoteIdentifier(name) : `(${expression}\n)`;
 }
 
-/** A column in such a way that COPY prints its canonical text. */
-export function canonicalSql(column: SelectedColumn, timezone: string): string {
+/** A column in such a way that COPY prints its canonical text. `timezone` is the session's, where it is known. */
+export function canonicalSql(column: SelectedColumn, timezone?: string): string {
   const value = columnSql(column);
   if (column.native && portableName(column.native) === 'money') {
     return `${value}::numeric`;

@@ -1,10 +1,18 @@
-import { quoteIdentifier } from '../../definitions/sql-template';
 import type { TargetColumn } from '../columns';
 import type { DirtyRow, Rejections } from '../contract';
 import { isRowError, type Judge, type PostgresFailure } from './errors';
+import { canonicalSql } from './select';
 import type { Session } from './session';
 
 export type Reason = Omit<DirtyRow, 'record'>;
+
+/** A statement to sift rows through. Each condition names the table `staged`. */
+export interface Trial {
+  apply(condition: string): Promise<unknown>;
+  readonly judge: Judge;
+  /** What the server's error leaves unsaid about the one row that it refused, such as the column. */
+  blame(error: PostgresFailure, condition: string): Promise<Partial<Reason>>;
+}
 
 /** No page holds more rows than this, so `page * SLOTS + slot` orders the rows of a table. */
 const SLOTS = 2048;
@@ -28,7 +36,7 @@ export class Sieve {
 
   /** Rejects the rows for which `condition` holds. It names the table `staged`. */
   async rejectWhere(condition: string, reason: Reason): Promise<void> {
-    const values = this.#columns.map(({ name }) => `staged.${quoteIdentifier(name)}`);
+    const values = this.#columns.map((column) => canonicalSql({ ...column, form: 'text' }));
     // Unlike a cast, format() prints a value as COPY does.
     const texts = values.map((value) => `case when num_nulls(${value}) = 0 then format('%s', ${value}) end`);
     await this.#session.run(
@@ -49,13 +57,13 @@ export class Sieve {
    * one bad row among millions costs a few dozen statements. A row whose foreign key is missing gets another try
    * once the others are in, since its parent may be among them.
    */
-  async applyAround(apply: (condition: string) => Promise<unknown>, judge: Judge): Promise<void> {
+  async applyAround(trial: Trial): Promise<void> {
     let orphans: [number, PostgresFailure][] = [];
     const sift = async (from: number, to: number): Promise<void> => {
       try {
-        await this.#session.savepoint(() => apply(between(from, to)));
+        await this.#session.savepoint(() => trial.apply(between(from, to)));
       } catch (error) {
-        if (!isRowError(error, judge)) {
+        if (!isRowError(error, trial.judge)) {
           throw error;
         }
         const [first, last] = await this.#occupied(from, to, error);
@@ -67,7 +75,7 @@ export class Sieve {
         } else if (error.code === '23503' && (await this.#mayWait(error))) {
           orphans.push([first, error]);
         } else {
-          await this.#rejectOne(first, error, judge);
+          await this.#rejectOne(first, error, trial);
         }
       }
     };
@@ -81,7 +89,7 @@ export class Sieve {
       }
     }
     for (const [position, error] of orphans) {
-      await this.#rejectOne(position, error, judge);
+      await this.#rejectOne(position, error, trial);
     }
   }
 
@@ -90,9 +98,10 @@ export class Sieve {
     return (await this.#session.value(query, [constraint])) === true;
   }
 
-  #rejectOne(position: number, error: PostgresFailure, judge: Judge): Promise<void> {
+  async #rejectOne(position: number, error: PostgresFailure, { judge, blame }: Trial): Promise<void> {
+    const row = between(position, position + 1);
     const reason = { category: judge(error) ?? 'other', message: error.reason, column: error.column };
-    return this.rejectWhere(between(position, position + 1), reason);
+    await this.rejectWhere(row, { ...reason, ...(await blame(error, row)) });
   }
 
   /** The first and the last row of a range. An error from a range without rows is not about a row. */

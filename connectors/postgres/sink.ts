@@ -13,6 +13,7 @@ import type {
   Target,
   Turn,
 } from '../contract';
+import { mayRound } from './casts';
 import { describeRelation, qualified } from './catalog';
 import { writeCopyCsv } from './copy-csv';
 import type { Database, SessionOptions } from './database';
@@ -23,7 +24,7 @@ import { Ledger } from './ledger';
 import { locateTarget, type Place, placeOf } from './place';
 import { Publication } from './publish';
 import type { Session } from './session';
-import { createStaging, dropStaging, roundingColumns, SplitWriter } from './staging';
+import { createStaging, dropStaging, SplitWriter } from './staging';
 
 export class PostgresSink implements Sink {
   readonly label: string;
@@ -80,10 +81,9 @@ export class PostgresSink implements Sink {
         file,
       ),
     );
-    const copied =
-      roundingColumns(load).length > 0
-        ? undefined
-        : await unlessRowFails(this.#split(load, attempt, (writer) => writer.copy(file)));
+    const copied = load.columns.some(mayRound)
+      ? undefined
+      : await unlessRowFails(this.#split(load, attempt, (writer) => writer.copy(file)));
     return copied ?? this.#split(load, attempt, (writer) => writer.sift(file));
   }
 

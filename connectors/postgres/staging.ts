@@ -1,11 +1,13 @@
 import { createReadStream } from 'node:fs';
 import { Failure } from '../../definitions/failure';
 import { quoteIdentifier, sqlValue } from '../../definitions/sql-template';
+import type { Column } from '../columns';
 import type { Load, PipeFeed, PipeFormat, Receipt, StageAttempt } from '../contract';
 import { beginAttempt, endSessions } from './attempts';
+import { blameCast, checkedCasts } from './casts';
 import { nameList, qualified } from './catalog';
 import { COPY_CSV } from './copy-csv';
-import { createTableDdl, typeOf } from './ddl';
+import { createTableDdl } from './ddl';
 import { hasCode, judgeInput, UNDEFINED_TABLE } from './errors';
 import { Ledger, ledgerDdl, PUBLISHED } from './ledger';
 import type { Place } from './place';
@@ -98,30 +100,19 @@ export class SplitWriter {
       const texts = names.map((name) => `${quoteIdentifier(name)} text`);
       await this.#session.run(`create temporary table penstock_text (${texts.join(', ')}) on commit drop`);
       const rows = await this.#copyFile('penstock_text', file);
-      const sieve = new Sieve(this.#session, 'penstock_text', columns, this.#attempt);
-      const casts = columns.map((column) => `${quoteIdentifier(column.name)}::${typeOf(column)}`);
-      const guards = await this.#roundingGuards();
-      const insert = `insert into ${staging} (${nameList(names)}) select ${casts.join(', ')} from penstock_text as staged`;
-      await sieve.applyAround(
-        (range) => this.#session.run([`${insert} where ${range}`, ...guards].join(' and ')),
-        judgeInput,
-      );
+      const asTexts = names.map((name): Column => ({ name, type: { kind: 'text' }, nullable: true }));
+      const sieve = new Sieve(this.#session, 'penstock_text', asTexts, this.#attempt);
+      const casts = await checkedCasts(this.#session, columns);
+      const values = casts.map(({ value }) => value).join(', ');
+      const guards = casts.flatMap(({ guard }) => guard ?? []);
+      const insert = `insert into ${staging} (${nameList(names)}) select ${values} from penstock_text as staged`;
+      await sieve.applyAround({
+        apply: (range) => this.#session.run([`${insert} where ${range}`, ...guards].join(' and ')),
+        judge: judgeInput,
+        blame: (_error, row) => blameCast(this.#session, casts, `penstock_text as staged where ${row}`),
+      });
       return rows - sieve.rejected;
     });
-  }
-
-  /** Conditions that raise for a value which the bounds of its type would round or cut. */
-  async #roundingGuards(): Promise<string[]> {
-    const guards: string[] = [];
-    for (const column of roundingColumns(this.#load)) {
-      const unbounded = await this.#session.value<string>('select format_type($1::regtype, -1)', [typeOf(column)]);
-      const value = quoteIdentifier(column.name);
-      const message = sqlValue(`a value of "${column.name}" does not fit ${typeOf(column)}`);
-      // SQL has no RAISE, but a cast that fails quotes its input.
-      guards.push(`case when ${value}::${typeOf(column)} <> ${value}::${unbounded}
-        then (${message} || left(${value}, 0))::boolean else true end`);
-    }
-    return guards;
   }
 
   #copyFile(table: string, file: string): Promise<number> {
@@ -147,11 +138,4 @@ export class SplitWriter {
     await session.run('rollback');
     return (await ledger.read<Receipt>(split)) ?? Promise.reject(stagingLost(this.#place));
   }
-}
-
-/** The engine cannot look into an array or an interval, and the server rounds them to their bounds without a word. */
-export function roundingColumns({ columns }: Load): Load['columns'] {
-  return columns.filter(
-    (column) => ['array', 'other'].includes(column.type.kind) && /\(|^interval /.test(typeOf(column)),
-  );
 }

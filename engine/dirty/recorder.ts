@@ -15,7 +15,7 @@ interface Limit {
 /** The tighter of the two limits. The ratio is known only once every split is read. */
 export function dirtyLimit({ maxCount, maxRatio }: NonNullable<LoadSettings['dirty']> = {}, rowsRead?: number): Limit {
   if (maxCount === undefined && maxRatio === undefined) {
-    return { rows: 0, words: 'none are allowed without "dirtyRecordsCleansing"' };
+    return { rows: 0, words: 'none are allowed without a limit in "dirtyRecordsCleansing"' };
   }
   const byCount = maxCount ?? Number.POSITIVE_INFINITY;
   const canTell = maxRatio !== undefined && (rowsRead !== undefined || maxRatio === 0);
@@ -112,7 +112,10 @@ export class DirtyRecorder {
   }
 }
 
-/** A database ends its message with the value, which belongs in the dirty row but not in a log. */
+/** A database quotes the value in its message, which belongs in the dirty row but not in a log. */
 function withoutValues(message: string): string {
-  return message.replace(/: ".*$/s, '').replace(/\.$/, '');
+  return message
+    .replace(/^value ".*" is /s, 'the value is ')
+    .replace(/: ".*$/s, '')
+    .replace(/\.$/, '');
 }

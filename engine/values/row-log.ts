@@ -1,10 +1,7 @@
-import { appendFileSync, createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline';
+import { appendFileSync } from 'node:fs';
 import { BOOLEAN, type DuckDBDataChunk, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
+import { readJsonPages } from '../../connectors/bulk/json-pages';
 import type { Spool } from '../../connectors/bulk/spool';
-
-const PAGE_ROWS = 1000;
-const PAGE_CHARACTERS = 4 * 1024 * 1024;
 
 let logs = 0;
 
@@ -45,27 +42,8 @@ export class RowLog {
 
   /** The stored texts, in pages. */
   async *rejects(): AsyncIterable<(string | null)[][]> {
-    if (this.#rejected === 0) {
-      return;
-    }
-    const input = createReadStream(this.#spool.file(this.#name));
-    let page: (string | null)[][] = [];
-    let characters = 0;
-    try {
-      for await (const line of createInterface({ input })) {
-        page.push(JSON.parse(line));
-        characters += line.length;
-        if (page.length >= PAGE_ROWS || characters >= PAGE_CHARACTERS) {
-          yield page;
-          page = [];
-          characters = 0;
-        }
-      }
-    } finally {
-      input.destroy();
-    }
-    if (page.length > 0) {
-      yield page;
+    if (this.#rejected > 0) {
+      yield* readJsonPages<(string | null)[]>(this.#spool.file(this.#name));
     }
   }
 

@@ -1,9 +1,7 @@
-import { createReadStream } from 'node:fs';
 import { appendFile } from 'node:fs/promises';
-import { createInterface } from 'node:readline';
+import { readJsonPages } from '../../bulk/json-pages';
 import type { DirtyRow } from '../../contract';
 
-const BATCH_ROWS = 1000;
 const LONGEST_RECORD = 64 * 1024;
 
 /** The lines of a split that could not be parsed. They wait in the spool, since they may be all of it. */
@@ -25,9 +23,7 @@ export class MalformedRows {
       origin: this.#locate(origin),
       record: text.slice(0, LONGEST_RECORD),
     };
-    this.#pending.push(
-      `${JSON.stringify(row).replace(/[\u2028\u2029]/g, (end) => `\\u${end.charCodeAt(0).toString(16)}`)}\n`,
-    );
+    this.#pending.push(`${JSON.stringify(row)}\n`);
   }
 
   async flush(): Promise<void> {
@@ -39,22 +35,8 @@ export class MalformedRows {
   }
 
   async *batches(): AsyncIterable<readonly DirtyRow[]> {
-    if (!this.#written) {
-      return;
-    }
-    const input = createReadStream(this.#file);
-    try {
-      let batch: DirtyRow[] = [];
-      for await (const line of createInterface({ input })) {
-        if (batch.length === BATCH_ROWS) {
-          yield batch;
-          batch = [];
-        }
-        batch.push(JSON.parse(line) as DirtyRow);
-      }
-      yield batch;
-    } finally {
-      input.destroy();
+    if (this.#written) {
+      yield* readJsonPages<DirtyRow>(this.#file);
     }
   }
 }
