@@ -52,7 +52,7 @@ export async function splitTable(
   const count = splitCount(size, request);
   const ranges =
     subject.key.length > 0 && count > 1
-      ? await keyRanges(session, reader, subject, size, count)
+      ? await keyRanges(session, reader, subject, size, count, request.maxSplits)
       : pageRanges(size, count);
   const rows = Math.min(size.rows / ranges.length, reader.limit ?? Number.POSITIVE_INFINITY);
   return ranges.map((range) => ({ ...range, rows, bytes: size.rows === 0 ? 0 : (size.bytes * rows) / size.rows }));
@@ -97,36 +97,52 @@ function splitCount({ rows, bytes }: Size, { splitRows, parallelism, maxSplits }
   return Math.max(1, Math.min(maxSplits, splitRows ? Math.ceil(rows / splitRows) : bySize));
 }
 
-/** The server picks the boundaries, so they are in its own order and collation. */
+/** Rows with equal keys, and those without one, are told apart by the primary key, else by their place. */
 async function keyRanges(
   session: Session,
   reader: ReaderParameters,
-  { table, key, keyIsNullable }: TableToSplit,
-  { sample }: Size,
+  { table, relation, key, keyIsNullable }: TableToSplit,
+  { sample, pages }: Size,
   count: number,
+  maxSplits: number,
 ): Promise<Range[]> {
+  const from = `${relationSql(reader, table)} ${sample}`;
+  const place = pages > 0 ? ['ctid'] : [];
+  const tieBreakers = relation?.primaryKey.length ? relation.primaryKey.filter((name) => !key.includes(name)) : place;
+  const cut = async (name: string, columns: readonly string[], condition: string, parts: number): Promise<Range[]> => {
+    const bounds = parts > 1 ? await boundsOf(session, columns, `${from} ${whereSql(reader, condition)}`, parts) : [];
+    return rangesBetween(`(${nameList(columns)})`, bounds).map((where, index, all) => ({
+      // A boundary is a value of a row, so it stays out of the label, which Temporal's history keeps.
+      label: `${key.join(', ')} ${name} ${index + 1} of ${all.length}`,
+      where: [condition, where].filter(Boolean).join(' and '),
+    }));
+  };
+  if (!keyIsNullable) {
+    return cut('range', [...key, ...tieBreakers], '', count);
+  }
+  const present = `num_nulls(${nameList(key)}) = 0`;
+  const share = Number(await session.value(`select avg((${present})::int) from ${from} ${whereSql(reader)}`));
+  const valueParts = Math.max(1, Math.min(Math.round(count * share), maxSplits - 1));
+  return [
+    ...(await cut('range', [...key, ...tieBreakers], present, valueParts)),
+    ...(await cut('is null, part', tieBreakers, `not ${present}`, tieBreakers.length > 0 ? count - valueParts : 1)),
+  ];
+}
+
+/** The server picks the boundaries, so they are in its own order and collation. */
+async function boundsOf(session: Session, key: readonly string[], from: string, parts: number): Promise<string[]> {
   const columns = nameList(key);
   const aliases = key.map((_name, index) => `k${index}`).join(', ');
-  const present = keyIsNullable ? `num_nulls(${columns}) = 0` : '';
   const bounds = await session.rows<{ bound: string[] }>(
     `select array[${key.map((_name, index) => `k${index}::text`).join(', ')}] as bound from (
        select distinct ${aliases} from (
-         select ${columns}, row_number() over (order by ${columns}) - 1, count(*) over ()
-         from ${relationSql(reader, table)} ${sample} ${whereSql(reader, present)}
+         select ${columns}, row_number() over (order by ${columns}) - 1, count(*) over () from ${from}
        ) as ordered (${aliases}, position, total)
        where position > 0 and position * $1 / total > (position - 1) * $1 / total
      ) as bounds order by ${aliases.replaceAll('k', 'bounds.k')}`,
-    [Math.max(1, keyIsNullable ? count - 1 : count)],
+    [parts],
   );
-  const ranges = rangesBetween(
-    `(${columns})`,
-    bounds.map(({ bound }) => `(${sqlValue(bound)})`),
-  ).map((where, index, all) => ({
-    // A boundary is a value of a row, so it stays out of the label, which Temporal's history keeps.
-    label: `${key.join(', ')} range ${index + 1} of ${all.length}`,
-    where: [present, where].filter(Boolean).join(' and '),
-  }));
-  return keyIsNullable ? [...ranges, { label: `${key.join(', ')} is null`, where: `not ${present}` }] : ranges;
+  return bounds.map(({ bound }) => `(${sqlValue(bound)})`);
 }
 
 function pageRanges({ pages }: Size, wanted: number): Range[] {
