@@ -29,7 +29,7 @@ export interface Started {
 }
 
 export async function findRun({ runtime }: Services, id: string): Promise<Run> {
-  const run = await runtime.store.runs.find(id);
+  const run = idSchema.safeParse(id).success && (await runtime.store.runs.find(id));
   if (!run) {
     throw new RequestError(404, `there is no run "${id}"`);
   }

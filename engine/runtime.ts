@@ -51,7 +51,8 @@ export class Runtime {
 
   /** For any text on its way to a log, the store, Temporal or an API answer. */
   redact(text: string): string {
-    return redact(text, [...this.#secrets]);
+    // PostgreSQL, as the store, cannot hold NUL.
+    return redact(text, [...this.#secrets]).replaceAll('\0', '\\0');
   }
 
   /** How long a silent process keeps what it holds. */

@@ -3,6 +3,11 @@ import { Pool, TypeOverrides, types } from 'pg';
 
 export const STORE_SCHEMA = 'penstock';
 
+/** The timeout frees the row locks of a worker that froze inside a transaction. No crash may take a commit back. */
+const SESSION_SETTINGS = `
+  set search_path = ${STORE_SCHEMA}; set idle_in_transaction_session_timeout = '5s';
+  select set_config('synchronous_commit', 'local', false) where current_setting('synchronous_commit') = 'off'`;
+
 export function postgresDialect(url: string): Dialect {
   // The store's big integers are times and counts, which `number` holds.
   const overrides = new TypeOverrides();
@@ -21,9 +26,7 @@ export function postgresDialect(url: string): Dialect {
   return new PostgresDialect({
     pool,
     onCreateConnection: async (connection) => {
-      // The timeout frees the row locks of a worker that froze inside a transaction.
-      const setUp = `set search_path = ${STORE_SCHEMA}; set idle_in_transaction_session_timeout = '5s'`;
-      await connection.executeQuery(CompiledQuery.raw(setUp));
+      await connection.executeQuery(CompiledQuery.raw(SESSION_SETTINGS));
     },
   });
 }

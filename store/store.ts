@@ -1,4 +1,4 @@
-import { Kysely, Migrator, sql } from 'kysely';
+import { type Dialect, Kysely, Migrator, sql } from 'kysely';
 import { messageOf } from '../definitions/failure';
 import { Definitions } from './definitions';
 import { DirtyRows } from './dirty-rows';
@@ -17,6 +17,14 @@ import type { Database, Tables } from './tables';
 const MIGRATIONS = { '0001-initial': initial };
 
 export type StoreLocation = { readonly file: string } | { readonly url: string };
+
+async function dialectOf(location: StoreLocation): Promise<{ dialect: Dialect; schema?: string }> {
+  if ('file' in location) {
+    return { dialect: (await import('./sqlite')).sqliteDialect(location.file) };
+  }
+  const { postgresDialect, STORE_SCHEMA } = await import('./postgres');
+  return { dialect: postgresDialect(location.url), schema: STORE_SCHEMA };
+}
 
 /** The metadata store: one set of queries on SQLite or PostgreSQL. */
 export class Store {
@@ -50,16 +58,12 @@ export class Store {
 
   /** Opens the store and brings it up to date. */
   static async open(location: StoreLocation): Promise<Store> {
-    const postgres = 'url' in location ? await import('./postgres') : undefined;
-    const dialect =
-      'url' in location
-        ? (await import('./postgres')).postgresDialect(location.url)
-        : (await import('./sqlite')).sqliteDialect(location.file);
+    const { dialect, schema } = await dialectOf(location);
     const database = new Kysely<Tables>({ dialect });
     const { error } = await new Migrator({
       db: database,
       provider: { getMigrations: async () => MIGRATIONS },
-      migrationTableSchema: postgres?.STORE_SCHEMA,
+      migrationTableSchema: schema,
     }).migrateToLatest();
     if (error) {
       await database.destroy();
