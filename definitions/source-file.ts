@@ -1,5 +1,6 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, Scalar, visit } from 'yaml';
 import type { z } from 'zod';
+import { mendAsTyped } from './as-typed';
 import { messageOf } from './failure';
 import { exactNumber } from './json';
 import { LIMITS } from './limits';
@@ -13,9 +14,6 @@ export interface SourceText {
   readonly file: string;
   readonly text: string;
 }
-
-/** Below these keys stand users' values, whose numbers must keep every digit. */
-const VALUE_KEYS = new Set<unknown>(['parameters', 'variables', 'items', 'value']);
 
 /** A parsed YAML or JSON file that remembers the line of every key. */
 export class SourceFile {
@@ -31,7 +29,8 @@ export class SourceFile {
     if (text.includes('\0') || text.includes('\uFFFD')) {
       throw new InputError([{ file, line: 1, message: 'is not UTF-8 text. Save it as UTF-8' }]);
     }
-    this.#document = parseDocument(text, {
+    const lines = text.split(/\r\n?|\n/);
+    this.#document = parseDocument(lines.join('\n'), {
       lineCounter: this.#lines,
       // A pretty error quotes the line, which may hold a password.
       prettyErrors: false,
@@ -41,15 +40,20 @@ export class SourceFile {
     });
     const [error] = this.#document.errors;
     if (error) {
-      const message = `is not valid ${syntax.toUpperCase()}: ${error.message}`;
-      throw new InputError([{ file, line: this.#line(error.pos[0]), message }]);
+      const line = this.#line(error.pos[0]);
+      const cause = /[\u00a0\u3000]/.test(lines[line - 1] ?? '')
+        ? 'the line holds a non-breaking or wide space'
+        : (syntax === 'json' && jsonMistake(text)) || error.message;
+      throw new InputError([{ file, line, message: `is not valid ${syntax.toUpperCase()}: ${cause}` }]);
     }
     this.#inspectNodes();
   }
 
   /** The content, checked against a schema. */
   read<Schema extends z.ZodType>(schema: Schema): z.output<Schema> {
-    const result = checkSchema(schema, this.#value());
+    const content = this.#value();
+    mendAsTyped(schema, content);
+    const result = checkSchema(schema, content);
     refuse(result.issues.map(({ path, message }) => this.problem(path, message)));
     return result.value as z.output<Schema>;
   }
@@ -100,12 +104,22 @@ export class SourceFile {
           fail(node.range?.[0], `the alias *${node.source} ${target ? 'holds itself' : 'has no anchor above it'}`);
         }
       },
-      Scalar: (_key, node, ancestors) => {
+      // A number keeps its spelling as text where it would lose it, and is mended back where a number is wanted.
+      Scalar: (_key, node) => {
         if (typeof node.value === 'number' && node.source !== undefined) {
-          const isValue = ancestors.some((above) => 'key' in above && VALUE_KEYS.has(String(above.key)));
-          node.value = isValue ? exactNumber(node.source) : node.value;
+          node.value = exactNumber(node.source);
         }
       },
     });
+  }
+}
+
+/** The YAML parser knows the line, but words a mistake in YAML's terms. */
+function jsonMistake(text: string): string | undefined {
+  try {
+    JSON.parse(text);
+    return undefined;
+  } catch (error) {
+    return messageOf(error).replace(/(?: in JSON)? at position.*|, (?:\.\.\.)?".*/s, '');
   }
 }

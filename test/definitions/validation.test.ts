@@ -44,6 +44,7 @@ const COPY = nodes('{ name: a, type: dts_batch, taskName: orders }');
 
 test.each([
   ['bad YAML', 'name: p\nactivities:\n  - name: a\n   type: sql\n', /^p.yaml:4: is not valid YAML/],
+  ['a pasted space', 'name:\u00a0p\nactivities: []', /^p.yaml:1: .*non-breaking/],
   ['an empty file', '', /^p.yaml:1: the content must be a mapping/],
   ['a repeated key', 'name: p\nname: q\n', /^p.yaml:2: .*unique/],
   [
@@ -143,6 +144,7 @@ test.each([
     taskText({ tabelName: 'a' }),
     /^orders.copydata.json:8: unknown key "tabelName". Did you mean "tableName"\?$/,
   ],
+  ['a comment', `// orders\n${taskText()}`, /^orders.copydata.json:1: is not valid JSON: Unexpected token '\/'$/],
   ['a missing comma', taskText().replace('"pg",', '"pg"'), /^orders.copydata.json:[45]: is not valid JSON/],
   [
     'an unknown data source',
@@ -179,6 +181,23 @@ test('files that Windows has saved are as good as any, and a data source is foun
   const windows = (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`;
   const task = taskText({ dataSourceName: 'renamed', dataSourceId: 7 }).replaceAll('  ', '\t');
   expect(problems(windows(COPY), windows(task))).toBe('');
+});
+
+test('what people type and can mean only one way is read that way', () => {
+  const typed = `name: 2024\rvariables:\ractivities:\r- { name: 007, type: for_each, items: [a], concurrency: "4", continueOnError: "True", dependsOn: , activities: [${sql('b')}] }`;
+  expect(parsePipeline({ file: 'p', text: typed }).pipeline).toMatchObject({
+    name: '2024',
+    variables: {},
+    activities: [{ name: '007', concurrency: 4, continueOnError: true, dependsOn: [] }],
+  });
+  const text = taskText({ condition: null }).replace(
+    '"writer"',
+    '"operator": { "parameter": { "dirtyRecordsCleansing": { "maxRatio": 0.10, "maxCount": 1e3 } } }, "writer"',
+  );
+  expect(parseTask({ file: 't', text }).task.operator.parameter.dirtyRecordsCleansing).toEqual({
+    maxRatio: 0.1,
+    maxCount: 1000,
+  });
 });
 
 test('numbers among the parameters keep every digit', () => {
