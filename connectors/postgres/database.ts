@@ -16,6 +16,10 @@ const SESSION_SETTINGS = `
   set default_transaction_isolation = 'read committed';
   set statement_timeout = 0; set idle_in_transaction_session_timeout = 0`;
 
+/** Otherwise a crash of the server could take back a commit that the store has recorded. */
+const DURABLE_COMMITS = `
+  select set_config('synchronous_commit', 'local', false) where current_setting('synchronous_commit') = 'off'`;
+
 export interface SessionOptions {
   readonly signal?: AbortSignal;
   /** Whether users' statements run on it, which may leave settings and temporary tables behind. */
@@ -48,7 +52,7 @@ export class Database {
     try {
       options.signal?.throwIfAborted();
       if (!prepared.has(client)) {
-        await session.run(`${SESSION_SETTINGS}; set timezone = ${sqlValue(this.timezone)}`);
+        await session.run(`${SESSION_SETTINGS}; ${DURABLE_COMMITS}; set timezone = ${sqlValue(this.timezone)}`);
         prepared.add(client);
       }
       const result = await work(session);
@@ -63,7 +67,7 @@ export class Database {
     try {
       return await this.#pool().connect();
     } catch (error) {
-      throw new PostgresFailure(place, error);
+      throw new PostgresFailure(place, error, { connecting: true });
     }
   }
 

@@ -6,7 +6,7 @@ import type { DirtyCategory } from '../contract';
 const TRANSIENT = /^(?:08|57P0|53300|25P03|40001|40P01)/;
 /** Credentials, privileges, and a missing database, schema, table, column or function; SQL that does not parse. */
 const PERMANENT = /^(?:28|3D|3F|42)/;
-/** What the driver says of settings that can never connect. */
+/** What the driver says of settings that can never connect. Later on, the same words mean a broken connection. */
 const MISCONFIGURED = /SASL|password|SSL|certificate|Invalid URL/i;
 
 /** A failure that the server or the driver reported. */
@@ -18,11 +18,14 @@ export class PostgresFailure extends Failure {
   /** The server's words alone. */
   readonly reason: string;
 
-  constructor(place: string, error: unknown) {
+  constructor(place: string, error: unknown, { connecting = false } = {}) {
     const reported = error instanceof DatabaseError ? error : undefined;
     const reason = messageOf(error);
     // The server's detail is left out: it quotes whole rows.
-    super(kindOf(reported?.code, reason), `${place}: ${reason}${reported?.hint ? `. ${reported.hint}` : ''}`);
+    super(
+      kindOf(reported?.code, connecting && MISCONFIGURED.test(reason)),
+      `${place}: ${reason}${reported?.hint ? `. ${reported.hint}` : ''}`,
+    );
     this.code = reported?.code;
     this.column = reported?.column;
     this.constraint = reported?.constraint;
@@ -30,9 +33,9 @@ export class PostgresFailure extends Failure {
   }
 }
 
-function kindOf(code: string | undefined, reason: string): FailureKind {
+function kindOf(code: string | undefined, isMisconfigured: boolean): FailureKind {
   if (code === undefined) {
-    return MISCONFIGURED.test(reason) ? 'permanent' : 'transient';
+    return isMisconfigured ? 'permanent' : 'transient';
   }
   if (TRANSIENT.test(code)) {
     return 'transient';

@@ -8,6 +8,8 @@ import type { Session } from './session';
 
 /** The server refuses VACUUM, CREATE INDEX CONCURRENTLY and a procedure that commits inside a transaction. */
 const NEEDS_NO_TRANSACTION = ['25001', '2D000'];
+/** The server has rolled back: a deferred constraint or trigger failed, or there was a conflict or a deadlock. */
+const REFUSED_COMMIT = /^(?:2[0-3]|42|P0|4000[12]|40P01)/;
 
 /** Runs a script in one transaction, or statement by statement where it manages its own or cannot run in one. */
 export async function execute(session: Session, request: StatementRequest): Promise<{ rowsAffected: number }> {
@@ -35,12 +37,12 @@ async function tryTransaction(session: Session, sql: string, request: StatementR
     return undefined;
   }
   const id = await session.value<string | null>('select txid_current_if_assigned()::text');
-  if (id) {
-    await request.beforeCommit(`transaction ${id}; ask the server with: select txid_status(${id})`);
-  }
+  // A transaction without an id can still have effects, as on a foreign table.
+  await request.beforeCommit(
+    id ? `transaction ${id}; ask the server with: select txid_status(${id})` : 'it wrote to no table of this database',
+  );
   await session.run('commit').catch(async (error: unknown) => {
-    // The server has answered, most often that a deferred constraint does not hold.
-    if (error instanceof PostgresFailure && error.kind !== 'transient') {
+    if (error instanceof PostgresFailure && REFUSED_COMMIT.test(error.code ?? '')) {
       await request.rolledBack();
     }
     throw error;
