@@ -98,6 +98,12 @@ export class Loads {
     return rows.map((row) => loadOf(row));
   }
 
+  /** What one node has loaded into a target, or may still. */
+  async liveAt<Plan>(runId: string, path: string, identity: string): Promise<LoadRecord<Plan>[]> {
+    const query = this.#all().where((where) => where.and({ run_id: runId, path, identity, purpose: 'copy' }));
+    return (await query.where('state', '!=', 'void').execute()).map((row) => loadOf(row));
+  }
+
   /** What runs that began after the run with this number have published to a target. */
   async publishedByLaterRuns(identity: string, run: { number: number; createdAt: number }): Promise<LaterLoad[]> {
     const rows = await this.#database

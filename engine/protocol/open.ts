@@ -1,8 +1,9 @@
 import type { ReadPlan } from '../../connectors/contract';
 import { oneEach, withConnections } from '../connections';
+import { digest } from '../digest';
 import type { Runtime } from '../runtime';
 import { abandon, discardIfOver } from './clean-up';
-import { type LoadDesign, type LoadRequest, type StoredLoad, sinkOf, targetLoadOf } from './load-plan';
+import { type LoadDesign, type LoadPlan, type LoadRequest, type StoredLoad, sinkOf, targetLoadOf } from './load-plan';
 import { isOvertaken, refuseIfSuperseded } from './order';
 import { conclude } from './turn';
 
@@ -19,6 +20,10 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
     return previous;
   }
   const design = await connected(() => request.design(signal));
+  const twin = await publishedTwin(runtime, request, design, signal);
+  if (twin) {
+    return twin;
+  }
   const reason = previous && (await reasonToStartOver(runtime, previous, design));
   signal.throwIfAborted();
   if (previous && reason === undefined) {
@@ -40,6 +45,32 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
     });
   }
   return load;
+}
+
+/**
+ * A load's id follows the words by which its task names the target. Where a resume brings other words for the same
+ * target, the load under the old id is abandoned, unless it is published.
+ */
+async function publishedTwin(
+  runtime: Runtime,
+  { id, runId, path, purpose }: LoadRequest,
+  { identity, plan }: LoadDesign,
+  signal: AbortSignal,
+): Promise<StoredLoad | undefined> {
+  if (purpose !== 'copy' || (await runtime.store.runs.get(runId)).execution === 1) {
+    return undefined;
+  }
+  const subjectOf = ({ origin, writer }: LoadPlan): string =>
+    digest(origin.kind === 'connector' && origin.tables, writer.path, writer.partition);
+  for (const load of await runtime.store.loads.liveAt<StoredLoad['plan']>(runId, path, identity)) {
+    if (load.id !== id && subjectOf(load.plan) === subjectOf(plan)) {
+      const twin = await abandon(runtime, load, signal);
+      if (twin.state === 'published') {
+        return twin;
+      }
+    }
+  }
+  return undefined;
 }
 
 async function reasonToStartOver(runtime: Runtime, load: StoredLoad, design: LoadDesign): Promise<string | undefined> {
