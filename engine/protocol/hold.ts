@@ -41,10 +41,12 @@ export async function hold(
     return onHeld(1);
   }
   const reservation = { holder: key, needs: stagingNeeds(load.plan, holdSnapshot !== undefined), streams };
+  // A source that loses its snapshot fails without waiting for `keep`.
+  let hasEnded = false;
   await withConnections(runtime, reservation, signal, async (granted) => {
     const keep = async (): Promise<void> => {
       await onHeld(granted);
-      while ((await pending()) > 0) {
+      while (!hasEnded && (await pending()) > 0) {
         await sleep(POLL_MILLIS, undefined, { signal });
       }
     };
@@ -54,6 +56,8 @@ export async function hold(
     await holdSnapshot({ key, attempt: await loads.nextAttempt(key), signal }, async (snapshot) => {
       await markingStale(runtime, key, () => adoptSnapshot(runtime, load, snapshot));
       await keep();
+    }).finally(() => {
+      hasEnded = true;
     });
   });
 }
