@@ -1,3 +1,4 @@
+import { Failure } from '../definitions/failure';
 import type { Json } from '../definitions/json';
 import { type NodeAddress, pathOf } from '../definitions/plan';
 import { itemsOf } from '../definitions/run-values';
@@ -18,7 +19,17 @@ export function bookkeepingActivities(runtime: Runtime): Bookkeeping {
     return itemsOf(node, scope);
   };
   return {
-    beginNode: (node, type, execution) => guard(runtime, () => store.nodes.begin(keyOf(node), type, execution)),
+    beginNode: (node, type, execution) =>
+      guard(runtime, () =>
+        store.transaction(async ({ runs, nodes }) => {
+          const run = await runs.get(node.runId);
+          // A worker that was frozen, or a child of a terminated workflow, may not have heard yet.
+          if (run.execution !== execution || run.status !== 'running') {
+            throw new Failure('permanent', 'this execution of the run has ended');
+          }
+          return nodes.begin(keyOf(node), type, execution);
+        }),
+      ),
     endNode: (node, execution, end) => guard(runtime, () => store.nodes.end(keyOf(node), execution, end)),
     finishRun: (runId, execution, status, error) =>
       guard(runtime, async () => {

@@ -10,6 +10,8 @@ import { splitQueueOf, type TemporalSettings, WORKFLOW_BUNDLE } from './settings
 const SPLIT_SLOTS = 16;
 /** Most of these only wait: for a turn, for connections, or with a snapshot open. */
 const OTHER_SLOTS = 1000;
+/** A frozen worker's open polls still get tasks, and each costs an attempt and a timeout. The default is 10. */
+const OPEN_POLLS = 2;
 const SWEEP_MILLIS = 60_000;
 
 export interface RunningWorker {
@@ -29,6 +31,7 @@ export async function startWorker(runtime: Runtime, settings: TemporalSettings):
     namespace: settings.namespace,
     // By default most heartbeats are held back, which delays a cancel by as much.
     maxHeartbeatThrottleInterval: 500,
+    maxConcurrentActivityTaskPolls: OPEN_POLLS,
     shutdownForceTime: 10_000,
   };
   const workers = await Promise.all([

@@ -1,4 +1,11 @@
-import { ApplicationFailure, isCancellation, TemporalFailure, TimeoutFailure } from '@temporalio/workflow';
+import {
+  ApplicationFailure,
+  CancellationScope,
+  CancelledFailure,
+  isCancellation,
+  TemporalFailure,
+  TimeoutFailure,
+} from '@temporalio/workflow';
 import { type FailureKind, messageOf } from '../definitions/failure';
 
 export interface Cause {
@@ -19,6 +26,14 @@ export function causeOf(error: unknown): Cause {
   return error instanceof TemporalFailure && error.cause
     ? causeOf(error.cause)
     : { kind: 'failed', message: messageOf(error), located: false };
+}
+
+/** After a cancel, any failure counts as that: an activity whose worker has died answers it with a timeout. */
+export function cancellationOf(error: unknown): unknown {
+  if (isCancellation(error)) {
+    return error;
+  }
+  return CancellationScope.current().consideredCancelled ? new CancelledFailure('cancelled') : undefined;
 }
 
 export function failureOf({ kind, message, located }: Cause): ApplicationFailure {

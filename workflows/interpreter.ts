@@ -1,9 +1,9 @@
-import { CancellationScope, isCancellation, sleep } from '@temporalio/workflow';
+import { CancellationScope, sleep } from '@temporalio/workflow';
 import type { NodeEnd } from '../activities/types';
 import type { JsonObject } from '../definitions/json';
 import { type Descent, type NodeAddress, type PlanNode, pathOf } from '../definitions/plan';
 import { bookkeeping, type Execution, summaryOf } from './context';
-import { causeOf, failureOf, throwIfAny } from './failures';
+import { cancellationOf, causeOf, failureOf, throwIfAny } from './failures';
 import { runCopy } from './nodes/copy';
 import { runForEach } from './nodes/for-each';
 import { runIfElse } from './nodes/if-else';
@@ -54,9 +54,10 @@ async function runWithRetries(execution: Execution, node: PlanNode, address: Nod
     try {
       return await end({ status: 'succeeded', output: await runOnce(execution, node, address) });
     } catch (error) {
-      if (isCancellation(error)) {
+      const cancellation = cancellationOf(error);
+      if (cancellation) {
         await end({ status: 'cancelled' });
-        throw error;
+        throw cancellation;
       }
       const { kind, message, located } = causeOf(error);
       const willRetry = retries < maxRetries && kind !== 'permanent';
