@@ -1,0 +1,27 @@
+import { TestDatabase } from '../../support/database';
+import type { Subject } from '../suite';
+
+export const postgres: Subject = {
+  writeModes: ['directlyInsert', 'overwrite', 'upsert'],
+  pipes: true,
+  async open() {
+    const database = await TestDatabase.create();
+    return {
+      dataSource: { type: 'pg', url: database.url },
+      address: (tableName) => ({ tableName }),
+      async write(table, rows) {
+        await database.sql(`create table ${table} (id bigint primary key, note text);
+          insert into ${table} select (row ->> 0)::bigint, row ->> 1 from json_array_elements('${JSON.stringify(rows)}') as row`);
+      },
+      read: async (table) => ((await database.exists(table)) ? database.rows(`select * from ${table}`) : []),
+      leftovers: async () => [
+        ...(await database.stagingTables()),
+        ...(await database.rows('select load, part from _penstock_ledger where part >= 0')),
+      ],
+      async destroyStaging() {
+        const tables = await database.stagingTables();
+        await database.sql(`drop table ${tables}`);
+      },
+    };
+  },
+};

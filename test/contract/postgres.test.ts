@@ -1,0 +1,4 @@
+import { postgres } from './drivers/postgres';
+import { connectorContract } from './suite';
+
+connectorContract(postgres);
