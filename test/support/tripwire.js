@@ -1,0 +1,159 @@
+// Loaded into a `penstock` process by NODE_OPTIONS=--require. It halts chosen loads and statements at named points of
+// the commit protocol, so that a test can kill or freeze the process exactly there. `trips.ts` is the test's side.
+const { existsSync, readFileSync, writeFileSync } = require('node:fs');
+const { join } = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { isMainThread } = require('node:worker_threads');
+
+const folder = process.env.PENSTOCK_TEST_TRIPS;
+const built = (path) => require(join(__dirname, '../../dist', path));
+
+/** The table or folder of each load that this process has prepared. */
+const targets = new Map();
+let running = 0;
+
+function tripOf(name) {
+  try {
+    return JSON.parse(readFileSync(join(folder, `${name}.trip`), 'utf8'));
+  } catch {
+    return {};
+  }
+}
+
+async function pass(name, point, split) {
+  const trip = tripOf(name);
+  if (trip.point === point && (split === undefined || split === trip.split)) {
+    writeFileSync(join(folder, `${name}.reached`), '');
+    while (existsSync(join(folder, `${name}.reached`))) {
+      await sleep(50);
+    }
+  }
+}
+
+const passLoad = (key, point, split) => pass(targets.get(key), point, split);
+
+/** `wrapper` gets the original function, and then the arguments. */
+function wrap(owner, method, wrapper) {
+  const original = owner[method];
+  if (typeof original !== 'function') {
+    throw new Error(`the tripwire cannot find ${method}`);
+  }
+  owner[method] = function (...values) {
+    return wrapper.call(this, original.bind(this), ...values);
+  };
+}
+
+function around(owner, method, keyOf, { before, after }) {
+  wrap(owner, method, async (original, first, ...rest) => {
+    await (before && passLoad(keyOf(first), before, first.index));
+    const result = await original(first, ...rest);
+    await (after && passLoad(keyOf(first), after, first.index));
+    return result;
+  });
+}
+
+function tripSink(sink) {
+  wrap(sink, 'prepare', async function (prepare, load) {
+    targets.set(load.key, this.label.split(/[.:]/).at(-1));
+    await passLoad(load.key, 'planned');
+    await prepare(load);
+    await passLoad(load.key, 'prepared');
+  });
+  for (const method of ['stage', 'stagePipe'].filter((name) => sink[name])) {
+    wrap(sink, method, (stage, ...values) => {
+      const attempt = values.pop();
+      const account = async (rows) => {
+        const receipt = await attempt.account(rows);
+        await passLoad(attempt.key, 'writing', attempt.split);
+        return receipt;
+      };
+      return stage(...values, { ...attempt, account });
+    });
+  }
+  around(sink, 'publish', ({ key }) => key, { before: 'in_turn', after: 'committed' });
+  around(sink, 'discard', ({ key }) => key, { before: 'settled' });
+}
+
+function tripSource(source) {
+  for (const method of ['read', 'pipe']) {
+    wrap(source, method, (read, request, ...rest) => {
+      const pace = (bytes) => passLoad(request.key, 'reading', request.index).then(() => request.pace(bytes));
+      return read({ ...request, pace }, ...rest);
+    });
+  }
+}
+
+/** In the transaction, after the last look at the turn: only the commit is left. */
+function tripTransaction(sink) {
+  wrap(sink, 'publish', (publish, load, receipts, turn) => {
+    const held = () => turn.held().finally(() => passLoad(load.key, 'publishing'));
+    return publish(load, receipts, { ...turn, held });
+  });
+}
+
+/** After the first new file shows, and before any other does. */
+function tripReveals(storage) {
+  const firstMoves = new Map();
+  wrap(storage, 'move', async (move, from, to) => {
+    const [, key] = /\/part-(\w+)-/.exec(to) ?? [];
+    if (!firstMoves.has(key)) {
+      const moving = move(from, to);
+      firstMoves.set(key, moving);
+      return moving;
+    }
+    if (key) {
+      await firstMoves.get(key);
+      await passLoad(key, 'publishing');
+    }
+    return move(from, to);
+  });
+}
+
+function tripStatements(statements) {
+  wrap(statements, 'advance', async (advance, node, attempt, change) => {
+    await pass(node.path, { committing: 'executed', committed: 'committed' }[change.state] ?? '');
+    const advanced = await advance(node, attempt, change);
+    await pass(node.path, change.state === 'committing' ? 'announced' : '');
+    return advanced;
+  });
+}
+
+function tripNodes(bookkeeping) {
+  wrap(bookkeeping, 'bookkeepingActivities', (create, runtime) => {
+    const activities = create(runtime);
+    wrap(activities, 'beginNode', (begin, node, ...rest) =>
+      counted(() => pass(node.name, 'beginning').then(() => begin(node, ...rest))),
+    );
+    return activities;
+  });
+}
+
+/** Tells the test how many activities this process is running. */
+function counted(activity) {
+  const count = (change) => {
+    running += change;
+    writeFileSync(join(folder, `${process.pid}.running`), String(running));
+  };
+  count(1);
+  return activity().finally(() => count(-1));
+}
+
+if (isMainThread && ['worker', 'dev', 'run', 'resume'].includes(process.argv[2])) {
+  const postgresSink = built('connectors/postgres/sink').PostgresSink.prototype;
+  tripTransaction(postgresSink);
+  tripSink(postgresSink);
+  tripSink(built('connectors/files/write/file-sink').FileSink.prototype);
+  tripSource(built('connectors/postgres/source').PostgresSource.prototype);
+  tripReveals(built('connectors/files/storage/local-storage').LocalStorage.prototype);
+  tripReveals(built('connectors/files/storage/s3-storage').S3Storage.prototype);
+  tripStatements(built('store/statements').Statements.prototype);
+  around(built('store/loads').Loads.prototype, 'replaceSnapshot', (key) => key, { after: 'holding' });
+  around(built('store/splits').Splits.prototype, 'finish', ({ key }) => key, { before: 'staged' });
+  wrap(built('engine/protocol/load'), 'finishLoad', async (finish, runtime, key, signal) => {
+    await passLoad(key, 'sealed');
+    await finish(runtime, key, signal);
+    await passLoad(key, 'finished');
+  });
+  tripNodes(built('activities/bookkeeping'));
+  wrap(built('activities/guard'), 'guard', (guard, ...values) => counted(() => guard(...values)));
+}
