@@ -28,7 +28,7 @@ export class Catalog {
     if (!nameSchema.safeParse(name).success) {
       throw new InputError("a task's name has at most 128 characters, and none of / \\ [ ]");
     }
-    refuse(checkTask(parseTask({ file: file ?? name + SUFFIXES.task, text }), this.#runtime.folder.settings()));
+    refuse(checkTask(parseTask({ file: file ?? name + SUFFIXES.task, text }), this.#runtime.folder.checkedSettings()));
     await this.findTask(name).catch(unlessInputError);
     return {
       ...versionOf(await this.#runtime.store.definitions.save({ kind: 'task', name, text, file })),
@@ -51,7 +51,7 @@ export class Catalog {
       const text = tasks.get(name);
       return text && parseTask(text);
     };
-    refuse(checkPipeline(parsed, { workspace: this.#runtime.folder.settings(), taskNames, task }));
+    refuse(checkPipeline(parsed, { workspace: this.#runtime.folder.checkedSettings(), taskNames, task }));
   }
 
   /** Those of a pipeline's tasks that exist. */

@@ -3,10 +3,9 @@ import { manualRunTimes } from '../definitions/business-time';
 import { parsePipeline } from '../definitions/check-pipeline';
 import { parseCheckedTask } from '../definitions/check-task';
 import { Failure } from '../definitions/failure';
-import type { JsonObject } from '../definitions/json';
 import { type Pipeline, pipelineOfTask } from '../definitions/pipeline';
 import { InputError } from '../definitions/problems';
-import { parseCollection, runValuesOf } from '../definitions/run-values';
+import { runValuesOf } from '../definitions/run-values';
 import type { SourceText } from '../definitions/source-file';
 import type { Runtime } from '../engine/runtime';
 import type { DefinitionKind } from '../store/definitions';
@@ -36,10 +35,10 @@ export async function prepareRun<TaskText extends SourceText>(
   { date, parameters }: z.infer<typeof runOptionsSchema>,
   tasksOf: (pipeline: Pipeline) => Promise<ReadonlyMap<string, TaskText>>,
 ): Promise<PreparedRun<TaskText>> {
-  const { timezone } = runtime.folder.settings();
+  const { timezone } = runtime.folder.checkedSettings();
   const times = manualRunTimes(date ?? undefined, timezone, new Date());
   const parsed = runnable.kind === 'pipeline' ? parsePipeline(runnable) : undefined;
-  const given = parsed ? (parameters ?? {}) : withCollections(parameters ?? {});
+  const given = parameters ?? {};
   const pipeline =
     parsed?.pipeline ??
     pipelineOfTask(runnable.name, Object.fromEntries(Object.keys(given).map((name) => [name, null])));
@@ -48,7 +47,7 @@ export async function prepareRun<TaskText extends SourceText>(
     await catalog.check(parsed, tasks);
   } else {
     const visible = { parameters: Object.keys(given), variables: [], item: false, outputs: new Map() };
-    parseCheckedTask(runnable, runtime.folder.settings(), visible);
+    parseCheckedTask(runnable, runtime.folder.checkedSettings(), visible);
   }
   try {
     const moments = { businessTime: times.business.toMillis(), scheduledTime: times.scheduled.toMillis(), timezone };
@@ -56,14 +55,4 @@ export async function prepareRun<TaskText extends SourceText>(
   } catch (error) {
     throw error instanceof Failure ? new InputError([{ file: runnable.file, message: error.message }]) : error;
   }
-}
-
-/** A lone task declares no parameters, so only its spelling tells that a text is a list. */
-function withCollections(parameters: JsonObject): JsonObject {
-  return Object.fromEntries(
-    Object.entries(parameters).map(([name, value]) => [
-      name,
-      typeof value === 'string' && /^\[.*\]$/s.test(value) ? parseCollection(name, value) : value,
-    ]),
-  );
 }

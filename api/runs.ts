@@ -132,12 +132,13 @@ async function launch(services: Services, id: string): Promise<Run> {
 
 /** A task that has been deleted keeps the version that the run has. */
 async function currentTaskVersions({ runtime }: Services, run: Run): Promise<TaskVersions> {
+  const workspace = runtime.folder.checkedSettings();
   const catalog = new Catalog(runtime);
   const versions = new Map(Object.entries(run.taskVersions));
   for (const [name, version] of versions) {
     const latest = await catalog.findTask(name);
     if (latest && latest.text !== (await runtime.store.definitions.find('task', name, version))?.text) {
-      parseCheckedTask(latest, runtime.folder.settings());
+      parseCheckedTask(latest, workspace);
       versions.set(name, latest.version);
     }
   }

@@ -36,8 +36,10 @@ export class Progress {
   }
 
   say(...lines: string[]): void {
-    this.#bars?.clear();
-    this.#output.say(...lines);
+    if (lines.length > 0) {
+      this.#bars?.clear();
+      this.#output.say(...lines);
+    }
   }
 
   show(run: RunView): void {
@@ -52,6 +54,8 @@ export class Progress {
     this.#lastShown = Date.now();
     if (this.#bars && active.length > 0) {
       this.#bars(printable(active.slice(0, MOST_BARS)).trimEnd());
+    } else if (this.#bars) {
+      this.#bars.clear();
     } else if (Date.now() - this.#lastPlainLines >= PLAIN_LINE_MILLIS) {
       this.#lastPlainLines = Date.now();
       this.say(...active.slice(0, MOST_BARS));

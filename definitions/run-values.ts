@@ -53,11 +53,13 @@ function likeDefault(name: string, value: Json, fallback: Json): Json {
     }
     return value.toLowerCase() === 'true';
   }
-  return typeof fallback === 'object' && fallback !== null ? parseCollection(name, value) : value;
+  // Without a default, only its spelling tells that a text is a list.
+  const isCollection = fallback === null ? /^\[.*\]$/s.test(value) : typeof fallback === 'object';
+  return isCollection ? parseCollection(name, value) : value;
 }
 
 /** `[a, b]`, `{a: 1}`, JSON, or just `a,b`. */
-export function parseCollection(name: string, text: string): Json {
+function parseCollection(name: string, text: string): Json {
   const yaml = `value: ${/^\s*[[{]/.test(text) ? text.replace(/\r?\n/g, '\n ') : `[${text}]`}`;
   return new SourceFile({ file: `the parameter "${name}"`, text: yaml }, 'yaml').read(z.object({ value: z.json() }))
     .value;

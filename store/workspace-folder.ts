@@ -8,7 +8,20 @@ export const SETTINGS_FILE = 'penstock.yaml';
 export class WorkspaceFolder extends WorkspaceFiles {
   #parsed: { readonly text: string; readonly workspace: Workspace } | undefined;
 
+  /** For work in progress, which goes on under the last good settings while the file is being edited. */
   settings(): Workspace {
+    try {
+      return this.checkedSettings();
+    } catch (error) {
+      if (!this.#parsed) {
+        throw error;
+      }
+      return this.#parsed.workspace;
+    }
+  }
+
+  /** For a new request, which is told of a mistake in the file. */
+  checkedSettings(): Workspace {
     const source = this.read(SETTINGS_FILE, `${this.directory} is not a workspace. Make one with: penstock init`);
     if (this.#parsed?.text !== source.text) {
       this.#parsed = { text: source.text, workspace: parseWorkspace(source, CONNECTORS) };

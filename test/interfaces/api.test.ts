@@ -102,6 +102,26 @@ test("a workspace's file runs as it is now, and neither a broken nor a deleted o
   expect((await api('POST', '/pipelines/edited/runs')).status).toBe(404);
 });
 
+test('while penstock.yaml has a mistake, a running run goes on and a new one is refused', async () => {
+  const { workspace, target } = setting;
+  await target.sql('create sequence gate');
+  const wait = 'do $$ begin while not (select is_called from gate) loop perform pg_sleep(0.02); end loop; end $$';
+  const node = (name, sql, dependsOn) => ({ name, type: 'sql', dataSource: 'target', sql, dependsOn });
+  workspace.pipeline('gated', {
+    activities: [node('wait', wait), node('note', "insert into log values ('through')", ['wait'])],
+  });
+  const { id } = await workspace.begin('pipeline', 'gated');
+  workspace.write('penstock.yaml', 'dataSources: [');
+  expect(await api('POST', '/pipelines/gated/runs')).toMatchObject({
+    status: 400,
+    body: { problems: [{ file: 'penstock.yaml' }] },
+  });
+  await target.sql("select nextval('gate')");
+  expect(await workspace.finished(id)).toMatchObject(SUCCEEDED);
+  expect(await logged('through')).toBe('1');
+  workspace.addDataSources({});
+});
+
 test('cancel stops the query, and resume finishes the run', async () => {
   await setting.target.sql('create sequence naps');
   await api(
