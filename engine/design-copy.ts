@@ -47,7 +47,7 @@ export async function designCopy(
     signal,
   };
   const schema = await source.describe(describing);
-  const historyKey = { task: copy.name, source: steadyName(copy) ?? source.label, target: target.identity };
+  const historyKey = { task: copy.name, source: steadyName(copy, tables) ?? source.label, target: target.identity };
   const history = await runtime.store.knownColumns.find(historyKey);
   const columns = schema.columns.length > 0 ? schema.columns : columnsOfEmptySource(source.label, target, history);
   const filter = language === 'formula' ? filterOf(reader, scope, namesOf(columns)) : undefined;
@@ -124,10 +124,16 @@ function usesTypes(task: Task): boolean {
   );
 }
 
-/** A path or a name without its time variables, so that each day's file or table counts as the same source. */
-function steadyName({ task, scope }: CopyTask): string | undefined {
-  const { path, tableName, tableNamePattern } = task.reader.parameter;
-  const name = path || tableName || tableNamePattern;
+/**
+ * What makes the sources of two runs the same source: a name without its time variables, so that each day's file or
+ * table counts, or the pattern of its shards. A query that is edited is another source.
+ */
+function steadyName({ task, scope }: CopyTask, tables: readonly SourceTable[]): string | undefined {
+  const { path, tableName, tableNamePattern, querySql } = task.reader.parameter;
+  if (querySql) {
+    return digest(querySql);
+  }
+  const name = path || (tables.length > 1 ? tableNamePattern : tableName);
   return name ? renderText(name, { reference: (key) => scope.reference(key), variable: () => undefined }) : undefined;
 }
 

@@ -131,7 +131,7 @@ function readingsOf(text: string, spelling: Spelling): string {
     WHEN ${matches(text, ISO_LOCAL_TIMESTAMP)} THEN if(try_cast(${text} AS TIMESTAMP) IS NULL, 0, ${TIMESTAMP})
     WHEN ${matches(text, ISO_INSTANT)} THEN if(try_cast(${text} AS TIMESTAMP) IS NULL, 0, ${INSTANT})`;
   return `CASE
-    WHEN ${text} IS NULL OR ${text} = '' THEN ${UNSEEN}
+    WHEN ${text} IS NULL THEN ${UNSEEN}
     WHEN ${matches(text, decimal)} THEN CASE
       WHEN ${matches(text, String.raw`0|-?[1-9]\d{0,17}`)} THEN ${ANY_NUMBER}
       WHEN ${text} = '-0' THEN 0

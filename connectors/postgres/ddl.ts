@@ -8,6 +8,10 @@ export function typeOf({ native }: TargetColumn): string {
   return native?.name ?? 'text';
 }
 
+export function createSchemaDdl(schema: string): string {
+  return `create schema ${quoteIdentifier(schema)}`;
+}
+
 /** A staging table is logged only where it becomes the target, whose name its constraints then carry. */
 export function createTableDdl(table: TableName, load: Load, { becomes }: { becomes?: TableName } = {}): string {
   const columns = load.columns.map((column) => {

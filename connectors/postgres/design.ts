@@ -4,7 +4,7 @@ import { parseTypeName } from '../type-names';
 import { describeQuery } from './catalog';
 import { hasCode } from './errors';
 import type { Session } from './session';
-import { portableName, SYSTEM } from './types';
+import { describeTypes, portableName, SYSTEM } from './types';
 
 const NAME = String.raw`(?:\w+|"(?:[^"]|"")+")`;
 const WORDS = '(?: (?:precision|varying|with|without|time|zone|year|month|day|hour|minute|second|to))*';
@@ -36,11 +36,17 @@ export async function designColumns(
     typeNames.push(await typeNameFor(session, column));
   }
   const described = await describeQuery(session, `select ${typeNames.map((name) => `null::${name}`).join(', ')}`);
-  return columns.map(({ name, nullable, native }, index) => {
-    const found = described[index] as Column;
-    // The server describes a domain as its base type.
-    const kept = native?.portable && native.name === typeNames[index] ? native : found.native;
-    return { name, nullable, type: found.type, native: kept, rejectsNul: true };
+  // The server describes a domain as its base type.
+  const domains = await session.rows<{ index: number; oid: number; modifier: number }>(
+    `select position::int - 1 as index, t.oid, -1 as modifier
+     from unnest($1::text[]) with ordinality as wanted (name, position)
+     join pg_type t on t.oid = to_regtype(name) and t.typtype = 'd'`,
+    [typeNames],
+  );
+  const domainTypes = await describeTypes(session, domains);
+  return columns.map(({ name, nullable }, index) => {
+    const found = domainTypes[domains.findIndex((domain) => domain.index === index)] ?? (described[index] as Column);
+    return { name, nullable, type: found.type, native: found.native, rejectsNul: true };
   });
 }
 

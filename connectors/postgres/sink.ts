@@ -17,7 +17,7 @@ import { mayRound } from './casts';
 import { describeRelation, qualified } from './catalog';
 import { writeCopyCsv } from './copy-csv';
 import type { Database, SessionOptions } from './database';
-import { addColumnsDdl, createTableDdl, primaryKeyDdl } from './ddl';
+import { addColumnsDdl, createSchemaDdl, createTableDdl, primaryKeyDdl } from './ddl';
 import { designColumns } from './design';
 import { isRowError, judgeInput } from './errors';
 import { Ledger } from './ledger';
@@ -57,7 +57,9 @@ export class PostgresSink implements Sink {
   preview(load: Load): Promise<Preview> {
     return this.#at(load, {}, async (session, { target }) => {
       if (load.creates) {
-        return { ddl: [createTableDdl(target, load), ...primaryKeyDdl(target, load)] };
+        const hasSchema = await session.value('select true from pg_namespace where nspname = $1', [target.schema]);
+        const schemaDdl = hasSchema ? [] : [createSchemaDdl(target.schema)];
+        return { ddl: [...schemaDdl, createTableDdl(target, load), ...primaryKeyDdl(target, load)] };
       }
       const count = (): Promise<unknown> => session.value(`select count(*) from ${qualified(target)}`);
       const replaces = load.mode === 'overwrite' ? `all ${await count()} rows of ${this.label}` : undefined;

@@ -7,7 +7,7 @@ import { beginAttempt, endSessions } from './attempts';
 import { blameCast, checkedCasts } from './casts';
 import { nameList, qualified } from './catalog';
 import { COPY_CSV } from './copy-csv';
-import { createTableDdl } from './ddl';
+import { createSchemaDdl, createTableDdl } from './ddl';
 import { hasCode, judgeInput, UNDEFINED_TABLE } from './errors';
 import { Ledger, ledgerDdl, PUBLISHED } from './ledger';
 import type { Place } from './place';
@@ -22,11 +22,7 @@ export async function createStaging(session: Session, place: Place, load: Load):
   const { target, staging } = place;
   for (const schema of new Set([target.schema, staging.schema])) {
     // IF NOT EXISTS checks the privilege first, so it would fail a role that needs none.
-    await createOnce(
-      session,
-      `to_regnamespace(${sqlValue(quoteIdentifier(schema))})`,
-      `create schema ${quoteIdentifier(schema)}`,
-    );
+    await createOnce(session, `to_regnamespace(${sqlValue(quoteIdentifier(schema))})`, createSchemaDdl(schema));
   }
   await createOnce(session, `to_regclass(${sqlValue(qualified(place.ledger))})`, ledgerDdl(place));
   if (!(await new Ledger(session, place, load.key).read(PUBLISHED))) {

@@ -68,6 +68,15 @@ test('inferred types damage no value, even where only the last row shows it', as
   expect(await target.rows('select * from inferred where not flag')).toEqual([last.replace('false', 'f').split(',')]);
 });
 
+test('NULL and the texts that look like it stay apart, beside numbers too', async () => {
+  const { workspace, source, target } = setting;
+  await source.sql(`create table blanks (word, digit) as
+    values (null, null), ('', ''), ('NULL', '1'), ('\\N', '2'), (' ', '3')`);
+  await workspace.copy({ from: fromTable('blanks'), to: onDisk('blanks', { format: 'csv' }) });
+  await workspace.copy({ from: onDisk('blanks'), to: toTable('blanks') });
+  expect(await target.checksum('blanks')).toBe(await source.checksum('blanks'));
+});
+
 test("a condition over a file does not change how its values are spelled in the target's text", async () => {
   const { workspace, disk, target } = setting;
   await disk.write('spelled.csv', 'id,price,day,flag\n1,1.50,2 Jan 2024,TRUE\n2,10.5,3 Jan 2024,False\n');

@@ -40,6 +40,7 @@ test('a plan gives the resolved condition and target, the DDL and the splits', a
       ...{ source: 'source.public.orders', target: 'target.ods.orders_20250102', transfer: 'pipe', key: ['id'] },
       condition: expect.stringContaining("'2025-01-02'"),
       ddl: [
+        'create schema "ods"',
         'create table "ods"."orders_20250102" ("id" bigint not null, "code" text, "at" timestamp without time zone, "note" text)',
         'alter table "ods"."orders_20250102" add primary key ("id")',
       ],

@@ -176,3 +176,13 @@ test("instants and local times are translated in the workspace's zone, and fract
     '2025-07-01 00:00:00|2025-06-30 16:00:00+00|2025-06-30 23:59:59.999',
   );
 });
+
+test("a domain of the target's database is used as that database defines it", async () => {
+  const { workspace, source, target } = setting;
+  await source.sql('create domain score as int; create table scores as select 7::score as kept, 8 as declared');
+  await target.sql('create domain score as real not null');
+  const to = toTable('scores', { columns: [{ name: 'kept' }, { name: 'declared', type: 'score' }] });
+  expect(await workspace.copy({ from: fromTable('scores'), to })).toMatchObject(SUCCEEDED);
+  expect(await target.sql('select * from scores')).toBe('7|8');
+  expect(await target.columns('scores')).toEqual(['kept score', 'declared score']);
+});

@@ -115,3 +115,12 @@ test('a folder gets a new column only when the task says so, and a renamed one s
     rows: [{ id: 1, tier: 'std' }],
   });
 });
+
+test('a column that is written into a query is no surprise, and is copied', async () => {
+  const { workspace, disk } = setting;
+  for (const querySql of ['select 1 as id', 'select 2 as number']) {
+    const parts = { from: { dataSourceName: 'source', querySql }, to: onDisk('queried', { writeMode: 'overwrite' }) };
+    expect(await workspace.copy(parts, { name: 'queried' })).toMatchObject(SUCCEEDED);
+  }
+  expect(await disk.parquetRows('queried')).toEqual([{ number: 2 }]);
+});

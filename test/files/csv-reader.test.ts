@@ -69,6 +69,10 @@ test.each([
   });
 });
 
+test('says that spaces after the delimiters stay in the values', async () => {
+  expect((await read('a, b\nx, y\n')).notes).toEqual([expect.stringContaining('spaces after its delimiters')]);
+});
+
 test('says what it skipped', async () => {
   const { notes } = await read('Report\n\na,b\nx,y\n,\n');
   expect(notes).toEqual([expect.stringContaining('1 title row'), expect.stringContaining('1 row(s) of empty fields')]);

@@ -43,7 +43,8 @@ describe('inference', () => {
   }
 
   test.each<[Text[], string | LogicalType, Spelling?]>([
-    [['1', '-9007199254740993', null, ''], 'bigint'],
+    [['1', '-9007199254740993', null], 'bigint'],
+    [['1', ''], 'text'],
     [['1', '007'], 'text'],
     [['+1'], 'text'],
     [[' 1'], 'text'],

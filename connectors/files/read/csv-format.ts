@@ -30,11 +30,10 @@ export class CsvFormat implements TextFormat<CsvLayout> {
     if (!opening) {
       return undefined;
     }
-    const { delimiter, names, position, titleRows } = opening;
+    const { delimiter, names, position, notes } = opening;
     checkCsvOptions(place(head.path), this.#options(delimiter));
     const keepEmpty = !(reader.skipEmptyRows ?? loadKeyOf(head.path) === undefined);
-    const note = titleRows > 0 ? `Skipped ${titleRows} title row(s) above the header of ${head.path}.` : undefined;
-    return { layout: { delimiter, names, keepEmpty }, position, note };
+    return { layout: { delimiter, names, keepEmpty }, position, notes };
   }
 
   scanner({ delimiter }: CsvLayout): Scanner {

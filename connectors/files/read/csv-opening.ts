@@ -12,7 +12,8 @@ export interface CsvOpening {
   readonly delimiter: string;
   readonly names: readonly string[];
   readonly position: Position;
-  readonly titleRows: number;
+  /** What a person should know about how the file is read. */
+  readonly notes: readonly string[];
 }
 
 /** Finds the delimiter, the header and the first row of data. Gives nothing where the head is too short for that. */
@@ -39,7 +40,7 @@ export function openCsv({ reader, place: placeOf }: ReadContext, head: Head): Cs
   if (reader.header === false) {
     const width = mostCommon(rows.map((row) => row.fields)) ?? frame.fields[0];
     const names = Array.from({ length: width ?? 0 }, (_, index) => `column${index + 1}`);
-    return width === undefined ? undefined : { delimiter, names, position: preamble.position, titleRows: 0 };
+    return width === undefined ? undefined : { delimiter, names, position: preamble.position, notes: [] };
   }
   if (!first || (rows.length < 3 && !head.whole && !frame.problem && head.bytes.length < 1024 * 1024)) {
     return undefined;
@@ -73,7 +74,14 @@ export function openCsv({ reader, place: placeOf }: ReadContext, head: Head): Cs
     );
   }
   const names = written.slice(0, Math.max(1, width)).map((name, index) => name || `column${index + 1}`);
-  return { delimiter, names, position: header.next, titleRows };
+  const isSpaced = !own && cells(header).some((name) => name.startsWith(' '));
+  const notes = [
+    ...(titleRows > 0 ? [`Skipped ${titleRows} title row(s) above the header of ${head.path}.`] : []),
+    ...(isSpaced
+      ? [`${head.path} has spaces after its delimiters. They stay in text values; TRIM() removes them.`]
+      : []),
+  ];
+  return { delimiter, names, position: header.next, notes };
 }
 
 /** Passes Excel's `sep=;` line and the lines that the task skips, whatever quotes they hold. */

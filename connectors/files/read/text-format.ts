@@ -18,7 +18,7 @@ export interface Opening<Layout> {
   readonly layout: Layout;
   /** Of the first row of data. */
   readonly position: Position;
-  readonly note?: string;
+  readonly notes?: readonly string[];
 }
 
 /** Spooled records as SQL. */

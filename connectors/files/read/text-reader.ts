@@ -64,8 +64,8 @@ export class TextReader<Layout extends Json> implements FormatReader<Layout> {
         );
       }
     }
-    const notes = openings.flatMap((opening) => opening?.note ?? []);
-    const more = notes.length > 3 ? [`Skipped title rows in ${notes.length - 3} more files.`] : [];
+    const notes = openings.flatMap((opening) => opening?.notes ?? []);
+    const more = notes.length > 3 ? [`There are ${notes.length - 3} more such notes on other files.`] : [];
     return { columns: columns.columns(), primaryKey: [], notes: [...notes.slice(0, 3), ...more], layouts, pieces };
   }
 
