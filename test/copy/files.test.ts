@@ -77,6 +77,20 @@ test('NULL and the texts that look like it stay apart, beside numbers too', asyn
   expect(await target.checksum('blanks')).toBe(await source.checksum('blanks'));
 });
 
+test.each(['', '3'])(
+  'the NULL marker %j is NULL in the first column too, where no value is checked',
+  async (nullMarker) => {
+    const { workspace, disk } = setting;
+    await disk.write('unchecked.csv', `a,b\nx,${nullMarker}\n${nullMarker},y\n`);
+    await workspace.copy({
+      from: onDisk('unchecked.csv', { nullMarker }),
+      to: onDisk('unchecked', { format: 'jsonl', writeMode: 'overwrite' }),
+    });
+    const [file] = await disk.dataFiles('unchecked');
+    expect(String(await disk.read(file))).toBe('{"a":"x","b":null}\n{"a":null,"b":"y"}\n');
+  },
+);
+
 test("a condition over a file does not change how its values are spelled in the target's text", async () => {
   const { workspace, disk, target } = setting;
   await disk.write('spelled.csv', 'id,price,day,flag\n1,1.50,2 Jan 2024,TRUE\n2,10.5,3 Jan 2024,False\n');

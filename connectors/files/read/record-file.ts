@@ -62,17 +62,19 @@ export class RecordFile {
     return rm(this.#path, { force: true });
   }
 
-  /** A table function with the text columns `origin`, `f0`, `f1`, … */
+  /** What follows FROM, with the text columns `origin`, `f0`, `f1`, … */
   table(): string {
     const { delimiter, quote, nullMarker, width } = this.#rules;
     const columns = ['origin', ...Array.from({ length: width }, (_, index) => `f${index}`)];
     const line = this.#longest + 1024;
     // DuckDB's threads guess where their first record starts, and a quoted line end can fool them.
-    return `read_csv(${literal(this.#path)}, columns = {${columns.map((name) => `${name}: 'VARCHAR'`).join(', ')}},
+    const records = `read_csv(${literal(this.#path)}, columns = {${columns.map((name) => `${name}: 'VARCHAR'`).join(', ')}},
       auto_detect = false, header = false, hive_partitioning = false, new_line = '\\n', delim = ${literal(delimiter)},
       quote = ${literal(quote)}, escape = ${literal(quote)}, nullstr = ${literal(nullMarker)},
-      allow_quoted_nulls = false, force_not_null = ['origin'], parallel = ${!this.#multiline},
+      allow_quoted_nulls = false, parallel = ${!this.#multiline},
       max_line_size = ${line}, buffer_size = ${Math.max(2 * line, Math.min(this.bytes + line, LARGEST_BUFFER_BYTES))})`;
+    // An origin may spell the NULL marker. force_not_null would hit the first column that a query reads, whichever it is.
+    return `(SELECT * REPLACE (coalesce(origin, ${literal(nullMarker)}) AS origin) FROM ${records})`;
   }
 
   #copyRecords(frame: Frame, prefix: string, malformed: MalformedRows | undefined): void {
