@@ -10,8 +10,16 @@ export const COPY_CSV = String.raw`format csv, null '\N'`;
 
 const DIALECT = String.raw`header false, delim ',', quote '"', escape '"', nullstr '\N'`;
 
-export function writeCopyCsv(query: string, file: string): string {
-  return `COPY (${query}) TO ${literal(file)} (format csv, ${DIALECT})`;
+/**
+ * Further options for whoever writes it. Alone on a line, DuckDB skips an empty string and PostgreSQL takes `\.` for the
+ * end of the data, unless they are quoted.
+ */
+export function quotingFor(columnCount: number): string {
+  return columnCount === 1 ? ', force_quote *' : '';
+}
+
+export function writeCopyCsv(query: string, columnCount: number, file: string): string {
+  return `COPY (${query}) TO ${literal(file)} (format csv, ${DIALECT}${quotingFor(columnCount)})`;
 }
 
 /** A `Scan.query` over what COPY wrote. */

@@ -77,12 +77,8 @@ export class PostgresSink implements Sink {
 
   async stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt> {
     const file = batch.spool.file('target.csv');
-    await batch.spool.query(
-      writeCopyCsv(
-        batch.query(() => 'text'),
-        file,
-      ),
-    );
+    const query = batch.query(() => 'text');
+    await batch.spool.query(writeCopyCsv(query, load.columns.length, file));
     const copied = load.columns.some(mayRound)
       ? undefined
       : await unlessRowFails(this.#split(load, attempt, (writer) => writer.copy(file)));

@@ -22,7 +22,7 @@ import type {
 } from '../contract';
 import { beginAttempt, endSessions } from './attempts';
 import { describeQuery, describeRelation, isTable, nameList, type Relation } from './catalog';
-import { COPY_CSV, scanCopyCsv } from './copy-csv';
+import { COPY_CSV, quotingFor, scanCopyCsv } from './copy-csv';
 import type { Database } from './database';
 import { hasCode } from './errors';
 import { canonicalSql, columnSql, relationSql, whereSql } from './select';
@@ -120,7 +120,8 @@ export class PostgresSource implements Source {
 
   async read(request: ReadRequest, spool: Spool): Promise<Scan> {
     const file = spool.file('source.csv');
-    const rows = await this.#copyOut(request, COPY_CSV, (bytes) => pipeline(bytes, createWriteStream(file)));
+    const options = COPY_CSV + quotingFor(request.columns.length);
+    const rows = await this.#copyOut(request, options, (bytes) => pipeline(bytes, createWriteStream(file)));
     return { rows, query: await scanCopyCsv(file, request.columns.length) };
   }
 

@@ -186,3 +186,17 @@ test("a domain of the target's database is used as that database defines it", as
   expect(await target.sql('select * from scores')).toBe('7|8');
   expect(await target.columns('scores')).toEqual(['kept score', 'declared score']);
 });
+
+test.each(['parquet', 'csv', 'jsonl'])(
+  'the values of a single column, each alone on a line, come back from %s',
+  async (format) => {
+    const { workspace, source, target } = setting;
+    const name = `single_${format}`;
+    await source.sql(
+      String.raw`create table ${name} (v) as values (null), (''), ('\.'), ('\N'), (' '), (E'\n'), ('last')`,
+    );
+    expect(await workspace.copy({ from: fromTable(name), to: onDisk(name, { format }) })).toMatchObject(SUCCEEDED);
+    expect(await workspace.copy({ from: onDisk(name), to: toTable(name) })).toMatchObject(SUCCEEDED);
+    expect(await target.checksum(name)).toBe(await source.checksum(name));
+  },
+);
