@@ -50,6 +50,19 @@ export async function cleanUp(runtime: Runtime, load: StoredLoad, signal: AbortS
   );
 }
 
+/** A task's own statements may change its source, and would wait for the locks of a frozen holder or reader. */
+export async function freeSource(runtime: Runtime, load: StoredLoad, signal: AbortSignal): Promise<void> {
+  const { preSqls, postSqls } = load.plan.writer;
+  if (preSqls?.length || postSqls?.length) {
+    const reservation = { holder: `clean ${load.key}`, needs: oneEach(sourceNameOf(load.plan)) };
+    await tolerating(runtime, load, () =>
+      withConnections(runtime, reservation, signal, async () =>
+        (await sourceOf(runtime, load.plan)).release?.(load.key),
+      ),
+    );
+  }
+}
+
 /** An attempt that was frozen may wake after its load is over. It takes away what it has just written. */
 export async function discardIfOver(runtime: Runtime, key: string): Promise<void> {
   const load = await storedLoad(runtime, key);

@@ -1,7 +1,7 @@
 import type { Receipt } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import type { Runtime } from '../runtime';
-import { cleanUp, markingStale } from './clean-up';
+import { cleanUp, freeSource, markingStale } from './clean-up';
 import { type StoredLoad, sinkOf, storedLoad, targetLoadOf } from './load-plan';
 import { refuseIfSuperseded } from './order';
 import { settle, type TurnFactory, withTurn } from './turn';
@@ -10,6 +10,7 @@ import { settle, type TurnFactory, withTurn } from './turn';
 export async function publish(runtime: Runtime, key: string, signal: AbortSignal): Promise<StoredLoad> {
   const found = await storedLoad(runtime, key);
   if (found.state !== 'published') {
+    await freeSource(runtime, found, signal);
     await withTurn(runtime, found, signal, async (turnFor) => {
       const load = await storedLoad(runtime, key);
       if (load.state !== 'published') {
