@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { PostgresFailure } from '../../connectors/postgres/errors';
 import { startPostgres } from '../../harness/postgres';
 import { until } from '../../harness/process';
 import { beginCopy, IN_THREE_SPLITS, LIKE_ORDERS, useCluster } from '../support/cluster';
@@ -86,6 +87,12 @@ describe('a connection that is cut in the middle of COPY', () => {
       expect(await target.checksum(name)).toBe(await source.checksum('wide'));
     }
   });
+});
+
+test('a TLS error is final while connecting, and a broken connection later on', () => {
+  const error = new Error('SSL routines::decryption failed or bad record mac');
+  expect(new PostgresFailure('shop', error, { connecting: true }).kind).toBe('permanent');
+  expect(new PostgresFailure('shop', error).kind).toBe('transient');
 });
 
 test('many loads under a small maxConnections all finish, and never pass it', async () => {

@@ -1,3 +1,4 @@
+import { Client } from 'pg';
 import { until } from '../../harness/process';
 import { beginCopy, IN_THREE_SPLITS, spoolsOf, useCluster } from '../support/cluster';
 import { failedWith, fromTable, onDisk, SUCCEEDED, toTable } from '../support/dev-workspace';
@@ -86,4 +87,36 @@ test('a frozen worker takes so few tasks with it that one step does not run out 
   expect(await workspace.finished('alone')).toMatchObject(SUCCEEDED);
   await frozen.kill();
   await expectExact('alone');
+});
+
+test('postSqls that empty the source do not wait for a frozen snapshot holder', async () => {
+  const { workspace, trips, source } = cluster;
+  await source.sql('create table inbox as table orders');
+  trips.set('archive', 'staged', 2);
+  const to = toTable('archive', { dataSourceName: 'source', postSqls: ['truncate inbox'] });
+  await beginCopy(workspace, { ...copyTo(to), from: fromTable('inbox') });
+  await trips.reached('archive');
+  // Stands for a holder whose own retry found every split done, and so had no session to end.
+  const holder = new Client(source.url);
+  await holder.connect();
+  holder.on('error', () => {});
+  const name = await source.sql(`select application_name from pg_stat_activity
+    where datname = current_database() and application_name like 'penstock % hold %'`);
+  await holder.query(`begin; set local application_name = '${name}'; lock inbox in access share mode`);
+  trips.release('archive');
+  expect(await workspace.finished('archive')).toMatchObject(SUCCEEDED);
+  expect(await source.checksum('archive')).toBe(await source.checksum('orders'));
+  expect(await source.sql('table inbox')).toBe('');
+});
+
+test('a run outlives its server, and the loss of every connection to the store', async () => {
+  const { workspace, trips, source, worker } = cluster;
+  await haltedAt('publishing', 'outliving');
+  await cluster.server.kill();
+  await source.sql(`select pg_terminate_backend(pid) from pg_stat_activity where datname = '${cluster.storeName}'`);
+  trips.release('outliving');
+  await cluster.startServer();
+  expect(await workspace.finished('outliving')).toMatchObject(SUCCEEDED);
+  expect(worker.code).toBeNull();
+  await expectExact('outliving');
 });

@@ -42,10 +42,12 @@ export const spoolsOf = (workspace) => globSync('*/*', { cwd: workspace.path('.p
 /** For one test file: a Temporal server, `penstock server` and one `penstock worker`. */
 export function useCluster(store: 'SQLite' | 'PostgreSQL', settings: object = IMPATIENT) {
   const cluster = {} as CrashSetting & {
+    server: Command;
     /** The one that was started last. */
     worker: Command;
     temporal: Client;
     storeName: string;
+    startServer(): Promise<void>;
     startWorker(): Promise<Command>;
     /** Every event of every workflow as text, payloads included. */
     histories(): Promise<string>;
@@ -53,6 +55,13 @@ export function useCluster(store: 'SQLite' | 'PostgreSQL', settings: object = IM
   const directory = mkdtempSync(join(tmpdir(), 'penstock-temporal-'));
   let temporal: EmbeddedServer;
 
+  cluster.startServer = async () => {
+    const { workspace } = cluster;
+    cluster.server = workspace.start(['server', '--port', '0', '--json']);
+    workspace.url = (await cluster.server.ready()).url;
+    workspace.env.PENSTOCK_URL = workspace.url;
+    await until('the server to be healthy', async () => (await fetch(`${workspace.url}/healthz`)).ok);
+  };
   cluster.startWorker = async () => {
     cluster.worker = cluster.workspace.start(['worker', '--json']);
     await cluster.worker.ready();
@@ -78,9 +87,7 @@ export function useCluster(store: 'SQLite' | 'PostgreSQL', settings: object = IM
       cluster.storeName = name;
       workspace.env.PENSTOCK_DATABASE_URL = url;
     }
-    ({ url: workspace.url } = await workspace.start(['server', '--port', '0', '--json']).ready());
-    workspace.env.PENSTOCK_URL = workspace.url;
-    await until('the server to be healthy', async () => (await fetch(`${workspace.url}/healthz`)).ok);
+    await cluster.startServer();
     await cluster.startWorker();
   });
   afterAll(async () => {

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { until } from '../../harness/process';
+import { hasExited, until } from '../../harness/process';
 
 /** Where `tripwire.js` can halt a load, in the order of the protocol. */
 export const LOAD_POINTS = {
@@ -64,7 +64,8 @@ export class Trips {
   }
 
   /** As `kill`. Gives a function that wakes the process, and waits until it has done all that it still wants to. */
-  async freeze({ child }, ...names) {
+  async freeze(command, ...names) {
+    const { child } = command;
     await this.reached(...names);
     child.kill('SIGSTOP');
     this.disarm(...names);
@@ -72,7 +73,12 @@ export class Trips {
       this.release(...names);
       child.kill('SIGCONT');
       const running = () => readFileSync(join(this.#folder, `${child.pid}.running`), 'utf8');
-      await until('the woken worker to finish its activities', () => running() === '0');
+      await until('the woken worker to be idle', () => hasExited(child) || running() === '[]').catch(() => {});
+      if (hasExited(child) || running() !== '[]') {
+        throw new Error(
+          `the woken worker has exit code ${child.exitCode} and runs ${running()}: ${command.stderr.slice(-3000)}`,
+        );
+      }
     };
   }
 }

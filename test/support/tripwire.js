@@ -10,7 +10,7 @@ const built = (path) => require(join(__dirname, '../../dist', path));
 
 /** The table or folder of each load that this process has prepared. */
 const targets = new Map();
-let running = 0;
+const running = new Set();
 
 function tripOf(name) {
   try {
@@ -122,20 +122,23 @@ function tripNodes(bookkeeping) {
   wrap(bookkeeping, 'bookkeepingActivities', (create, runtime) => {
     const activities = create(runtime);
     wrap(activities, 'beginNode', (begin, node, ...rest) =>
-      counted(() => pass(node.name, 'beginning').then(() => begin(node, ...rest))),
+      listed(() => pass(node.name, 'beginning').then(() => begin(node, ...rest))),
     );
     return activities;
   });
 }
 
-/** Tells the test how many activities this process is running. */
-function counted(activity) {
-  const count = (change) => {
-    running += change;
-    writeFileSync(join(folder, `${process.pid}.running`), String(running));
-  };
-  count(1);
-  return activity().finally(() => count(-1));
+/** Tells the test which activities this process is running. */
+function listed(activity) {
+  const { info } = require('@temporalio/activity').Context.current();
+  const entry = [info.activityType, info.workflowExecution.workflowId];
+  const report = () => writeFileSync(join(folder, `${process.pid}.running`), JSON.stringify([...running]));
+  running.add(entry);
+  report();
+  return activity().finally(() => {
+    running.delete(entry);
+    report();
+  });
 }
 
 if (isMainThread && ['worker', 'dev', 'run', 'resume'].includes(process.argv[2])) {
@@ -149,11 +152,12 @@ if (isMainThread && ['worker', 'dev', 'run', 'resume'].includes(process.argv[2])
   tripStatements(built('store/statements').Statements.prototype);
   around(built('store/loads').Loads.prototype, 'replaceSnapshot', (key) => key, { after: 'holding' });
   around(built('store/splits').Splits.prototype, 'finish', ({ key }) => key, { before: 'staged' });
-  wrap(built('engine/protocol/load'), 'finishLoad', async (finish, runtime, key, signal) => {
+  wrap(built('engine/protocol/publish'), 'publish', async (publish, runtime, key, signal) => {
     await passLoad(key, 'sealed');
-    await finish(runtime, key, signal);
+    const load = await publish(runtime, key, signal);
     await passLoad(key, 'finished');
+    return load;
   });
   tripNodes(built('activities/bookkeeping'));
-  wrap(built('activities/guard'), 'guard', (guard, ...values) => counted(() => guard(...values)));
+  wrap(built('activities/guard'), 'guard', (guard, ...values) => listed(() => guard(...values)));
 }
