@@ -1,4 +1,7 @@
+import { createWriteStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import type { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { LIMITS } from '../../definitions/limits';
 import { literal } from '../bulk/sql';
 
@@ -20,6 +23,13 @@ export function quotingFor(columnCount: number): string {
 
 export function writeCopyCsv(query: string, columnCount: number, file: string): string {
   return `COPY (${query}) TO ${literal(file)} (format csv, ${DIALECT}${quotingFor(columnCount)})`;
+}
+
+/** DuckDB drops a byte order mark at the start of a file. Without one of its own it would drop the first value's. */
+export function spoolCopyCsv(bytes: Readable, file: string): Promise<void> {
+  const output = createWriteStream(file);
+  output.write('\ufeff');
+  return pipeline(bytes, output);
 }
 
 /** A `Scan.query` over what COPY wrote. */

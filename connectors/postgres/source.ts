@@ -1,6 +1,4 @@
-import { createWriteStream } from 'node:fs';
 import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { Failure } from '../../definitions/failure';
 import { sqlValue } from '../../definitions/sql-template';
 import { suggest } from '../../definitions/suggest';
@@ -22,7 +20,7 @@ import type {
 } from '../contract';
 import { beginAttempt, endSessions } from './attempts';
 import { describeQuery, describeRelation, isTable, nameList, type Relation } from './catalog';
-import { COPY_CSV, quotingFor, scanCopyCsv } from './copy-csv';
+import { COPY_CSV, quotingFor, scanCopyCsv, spoolCopyCsv } from './copy-csv';
 import type { Database } from './database';
 import { hasCode } from './errors';
 import { canonicalSql, columnSql, relationSql, whereSql } from './select';
@@ -121,7 +119,7 @@ export class PostgresSource implements Source {
   async read(request: ReadRequest, spool: Spool): Promise<Scan> {
     const file = spool.file('source.csv');
     const options = COPY_CSV + quotingFor(request.columns.length);
-    const rows = await this.#copyOut(request, options, (bytes) => pipeline(bytes, createWriteStream(file)));
+    const rows = await this.#copyOut(request, options, (bytes) => spoolCopyCsv(bytes, file));
     return { rows, query: await scanCopyCsv(file, request.columns.length) };
   }
 

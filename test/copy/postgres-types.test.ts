@@ -200,3 +200,18 @@ test.each(['parquet', 'csv', 'jsonl'])(
     expect(await target.checksum(name)).toBe(await source.checksum(name));
   },
 );
+
+test.each(['\ufeffmarked', 'a "quoted" one', '', null])('the first value of a split may be %j', async (value) => {
+  const { workspace, target } = setting;
+  const querySql = `select ${value === null ? 'null' : `'${value}'`} as first, 1 as second`;
+  const from = { dataSourceName: 'source', querySql, ...CHECKED };
+  expect(await workspace.copy({ from, to: toTable('first', { writeMode: 'overwrite' }) })).toMatchObject(SUCCEEDED);
+  expect(await target.rows('select * from first')).toEqual([[value, '1']]);
+});
+
+test('a table without rows gives none on the checked way', async () => {
+  for (const querySql of ['select 1 as a where false', 'select 1 as a, 2 as b where false']) {
+    const run = await setting.workspace.copy({ from: { dataSourceName: 'source', querySql }, to: onDisk('nothing') });
+    expect(run).toMatchObject({ ...SUCCEEDED, rowsRead: 0, rowsWritten: 0 });
+  }
+});
