@@ -12,6 +12,11 @@ const SPLIT_SLOTS = 16;
 const OTHER_SLOTS = 1000;
 /** A frozen worker's open polls still get tasks, and each costs an attempt and a timeout. The default is 10. */
 const OPEN_POLLS = 2;
+/**
+ * The SDK stops workflow code after 5 seconds on the clock. Where the process was frozen in the middle of that code,
+ * this corrupts Node's async hooks and aborts the worker. The option is missing from the SDK's public type.
+ */
+const NO_DEADLOCK_DETECTION = { isolateExecutionTimeout: '30 days' };
 const SWEEP_MILLIS = 60_000;
 
 export interface RunningWorker {
@@ -37,6 +42,7 @@ export async function startWorker(runtime: Runtime, settings: TemporalSettings):
   const workers = await Promise.all([
     Worker.create({
       ...common,
+      ...NO_DEADLOCK_DETECTION,
       taskQueue: settings.taskQueue,
       workflowBundle: { codePath: WORKFLOW_BUNDLE },
       activities: { ...others, ...bookkeepingActivities(runtime) },
