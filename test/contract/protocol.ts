@@ -44,7 +44,7 @@ async function haltedAttempt(load: SteppedLoad, split, where: 'before it writes'
   };
 }
 
-export function protocolContract(bench: Bench, writeMode, origin) {
+export function protocolContract(bench: Bench, writeMode, origin: 'its own system' | 'CSV files') {
   const oldRows = [['0', 'old'], ...(writeMode === 'directlyInsert' ? [] : [['1', 'old']])];
   const published = writeMode === 'overwrite' ? NEW_ROWS : [oldRows[0], ...NEW_ROWS];
   const HALTS = ['before it writes', 'before it commits'] as const;

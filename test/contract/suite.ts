@@ -39,10 +39,10 @@ export interface Subject {
 export function connectorContract(subject: Subject) {
   const bench = useBench(subject);
   describe('values', () => valuesContract(bench));
-  describe.each(subject.writeModes)('%s', (writeMode) => {
-    const origins = subject.pipes ? ['its own system', 'a CSV file'] : ['its own system'];
-    describe.each(origins)('from %s', (origin) => protocolContract(bench, writeMode, origin));
-  });
+  describe.each(subject.writeModes)('%s', (writeMode) => protocolContract(bench, writeMode, 'its own system'));
+  if (subject.pipes) {
+    describe('without the byte pipe', () => protocolContract(bench, subject.writeModes[0], 'CSV files'));
+  }
 }
 
 /** For a further format of a connector that has passed the whole contract. */

@@ -1,18 +1,17 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { parse as parseCsv } from 'csv-parse/sync';
 import { parquetMetadata, parquetReadObjects } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { parse as parseJson } from 'lossless-json';
 import { Bucket, LocalFolder } from '../../support/folders';
 import type { Row, Subject } from '../suite';
+import { csvRows } from './csv';
 
 const ROWS_PER_FILE = 100;
 
 const READERS: Record<string, (content: Buffer) => Row[] | Promise<Row[]>> = {
-  csv: (content) =>
-    parseCsv(content, { cast: (text, { quoting }) => (text === '' && !quoting ? null : text) }).slice(1),
+  csv: (content) => csvRows(content).slice(1),
   jsonl: (content) =>
     `${content}`
       .split('\n')

@@ -1,5 +1,6 @@
 import { TestDatabase } from '../../support/database';
 import type { Subject } from '../suite';
+import { csvRows } from './csv';
 
 export const postgres: Subject = {
   writeModes: ['directlyInsert', 'overwrite', 'upsert'],
@@ -13,11 +14,18 @@ export const postgres: Subject = {
         await database.sql(`create table ${table} (id bigint primary key, note text);
           insert into ${table} select (row ->> 0)::bigint, row ->> 1 from json_array_elements('${JSON.stringify(rows)}') as row`);
       },
-      read: async (table) => ((await database.exists(table)) ? database.rows(`select * from ${table}`) : []),
-      leftovers: async () => [
-        ...(await database.stagingTables()),
-        ...(await database.rows('select load, part from _penstock_ledger where part >= 0')),
-      ],
+      read: async (table) =>
+        csvRows(
+          await database.sql(`select to_regclass('${table}') is not null as found \\gset
+            \\if :found
+              copy ${table} to stdout (format csv);
+            \\endif`),
+        ),
+      leftovers: async () =>
+        csvRows(
+          await database.sql(`select relname from pg_class where starts_with(relname, '_penstock_stage')
+            union all select load from _penstock_ledger where part >= 0`),
+        ),
       async destroyStaging() {
         const tables = await database.stagingTables();
         await database.sql(`drop table ${tables}`);
