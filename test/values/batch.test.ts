@@ -50,8 +50,10 @@ test('dirty rows come in pages, and need no origin', async () => {
   for await (const page of batch.dirtyRows()) {
     pages.push(page);
   }
-  expect(pages.map((page) => page.length)).toEqual([1000, 1000, 1000, 1000, 1000]);
-  expect(pages[4]?.[999]).toMatchObject({ record: { id: 'x4999', note: '' } });
+  expect(pages.length).toBeGreaterThan(1);
+  expect(pages.flat().map(({ record }) => record)).toEqual(
+    Array.from({ length: 5000 }, (_, i) => ({ id: `x${i}`, note: '' })),
+  );
   expect(pages[0]?.[0]).not.toHaveProperty('origin');
 });
 
