@@ -72,13 +72,17 @@ export class Trips {
     return async () => {
       this.release(...names);
       child.kill('SIGCONT');
-      const running = () => readFileSync(join(this.#folder, `${child.pid}.running`), 'utf8');
-      await until('the woken worker to be idle', () => hasExited(child) || running() === '[]').catch(() => {});
-      if (hasExited(child) || running() !== '[]') {
-        throw new Error(
-          `the woken worker has exit code ${child.exitCode} and runs ${running()}: ${command.stderr.slice(-3000)}`,
-        );
-      }
+      await this.idle(command);
     };
+  }
+
+  /** Waits until a worker runs no activity. Throws if it dies or hangs. */
+  async idle(command) {
+    const { child } = command;
+    const running = () => readFileSync(join(this.#folder, `${child.pid}.running`), 'utf8');
+    const isIdle = await until('an idle worker', () => hasExited(child) || running() === '[]').catch(() => false);
+    if (!isIdle || hasExited(child)) {
+      throw new Error(`the worker ${isIdle ? 'died' : 'hangs'} in ${running()}: ${command.stderr.slice(-3000)}`);
+    }
   }
 }
