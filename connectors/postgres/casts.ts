@@ -1,4 +1,4 @@
-import { quoteIdentifier } from '../../definitions/sql-template';
+import { quoteIdentifier, sqlValue } from '../../definitions/sql-template';
 import type { TargetColumn } from '../columns';
 import { typeOf } from './ddl';
 import { isRowError, judgeInput } from './errors';
@@ -9,13 +9,23 @@ import type { Reason } from './sieve';
 export interface Cast {
   readonly column: TargetColumn;
   readonly value: string;
-  /** A condition that raises for a value which the bounds of its type would round or cut. */
+  /** A condition that raises for a value which its type would round or cut. */
   readonly guard: string | undefined;
 }
 
-/** The engine cannot look into an array or an interval, and the server rounds them to their bounds without a word. */
+/** Text from which the server would drop a part, by the types that it is read into. */
+const DROPPED_PARTS: readonly (readonly [types: RegExp, pattern: string])[] = [
+  [/without time zone\[|^ts(?:multi)?range/, String.raw`:\d\d(\.\d+)?\s*(Z|[+-]\d)`],
+  [/^date(?:\[|(?:multi)?range)/, String.raw`\d[ T](?!0?0:00(:00(\.0+)?)?["\],})])\d+:`],
+  [/time zone\[|^ts(?:tz)?(?:multi)?range/, String.raw`:\d\d\.\d{6}\d*[1-9]`],
+];
+const BOUNDED = /\(|^interval /;
+const FLOATS = /^(?:real|double precision)\[/;
+
+/** The engine cannot look into an array, a range or an interval, and the server rounds and cuts them without a word. */
 export function mayRound(column: TargetColumn): boolean {
-  return ['array', 'other'].includes(column.type.kind) && /\(|^interval /.test(builtInTypeOf(column));
+  const hazards = [BOUNDED, FLOATS, ...DROPPED_PARTS.map(([types]) => types)];
+  return ['array', 'other'].includes(column.type.kind) && hazards.some((types) => types.test(builtInTypeOf(column)));
 }
 
 export async function checkedCasts(session: Session, columns: readonly TargetColumn[]): Promise<Cast[]> {
@@ -23,15 +33,26 @@ export async function checkedCasts(session: Session, columns: readonly TargetCol
   for (const column of columns) {
     const text = quoteIdentifier(column.name);
     const value = `${text}::${typeOf(column)}`;
-    const unbounded =
-      mayRound(column) && (await session.value<string>('select format_type($1::regtype, -1)', [builtInTypeOf(column)]));
+    const exact = mayRound(column) && (await exactnessOf(session, builtInTypeOf(column), text, value));
     // SQL has no RAISE, but it has division by zero.
-    const guard = unbounded
-      ? `1 / (${value}::${unbounded} is not distinct from ${text}::${unbounded})::int = 1`
-      : undefined;
-    casts.push({ column, value, guard });
+    casts.push({ column, value, guard: exact ? `1 / (${text} is null or (${exact}))::int = 1` : undefined });
   }
   return casts;
+}
+
+/** A condition that holds where `value` has all that `text` had. */
+async function exactnessOf(session: Session, type: string, text: string, value: string): Promise<string> {
+  const conditions = DROPPED_PARTS.filter(([types]) => types.test(type)).map(
+    ([, part]) => `${text} !~ ${sqlValue(part)}`,
+  );
+  if (FLOATS.test(type)) {
+    conditions.push(`${value}::text::numeric[] = ${text}::numeric[]`);
+  }
+  if (BOUNDED.test(type)) {
+    const unbounded = await session.value<string>('select format_type($1::regtype, -1)', [type]);
+    conditions.push(`${value}::${unbounded} = ${text}::${unbounded}`);
+  }
+  return conditions.join(' and ');
 }
 
 /** The server does not say in which column a cast failed, so each is tried alone on the one row of `from`. */

@@ -5,6 +5,7 @@ import { isTable, nameList, qualified, type Relation } from './catalog';
 import { primaryKeyDdl } from './ddl';
 import { hasCode, isRowError, judgeInsert, type PostgresFailure } from './errors';
 import type { Place } from './place';
+import { rejectRepeatedKeys, sameKey, screen } from './screening';
 import type { Session } from './session';
 import { type Reason, Sieve } from './sieve';
 
@@ -73,7 +74,8 @@ export class Landing {
         if (!isRowError(error, judgeInsert)) {
           throw error;
         }
-        await this.#rejectKeyConflicts(sieve, relation, mergeKey);
+        const tables = { target: this.#target, staging: this.#staging };
+        await screen(this.#session, sieve, { ...tables, relation, names: this.#names, merges: mergeKey !== undefined });
         const blame = ({ constraint }: PostgresFailure): Promise<Partial<Reason>> => this.#blame(relation, constraint);
         await sieve.applyAround({ apply, judge: judgeInsert, blame });
       });
@@ -144,20 +146,6 @@ export class Landing {
     return `${others.length > 0 ? update : ''} ${this.#insertSql(`${condition} and ${isNew}`)}`;
   }
 
-  /** In a few statements, however many rows conflict. What these miss, the sieve finds. */
-  async #rejectKeyConflicts(sieve: Sieve, relation: Relation, mergeKey: readonly string[] | undefined): Promise<void> {
-    for (const { columns: key } of relation.uniqueKeys.filter(({ columns }) => this.#writesAll(columns))) {
-      await rejectRepeatedKeys(sieve, this.#staging, key);
-      if (!mergeKey) {
-        await sieve.rejectWhere(`exists (select from ${this.#target} as target where ${sameKey(key)})`, {
-          category: 'key_conflict',
-          column: key.join(', '),
-          message: `the target already has a row with this key (${key.join(', ')})`,
-        });
-      }
-    }
-  }
-
   /** The columns of the constraint that refused a row. */
   async #blame({ oid }: Relation, constraint: string | undefined): Promise<Partial<Reason>> {
     const column = await this.#session.value<string | null>(
@@ -198,20 +186,6 @@ export class Landing {
       );
     }
   }
-}
-
-/** Every row that shares its key with another is dirty, since nothing says which of them should win. */
-function rejectRepeatedKeys(sieve: Sieve, table: string, key: readonly string[]): Promise<void> {
-  const repeated = `select ${nameList(key)} from ${table} group by ${nameList(key)} having count(*) > 1`;
-  return sieve.rejectWhere(`(${nameList(key, 'staged.')}) in (${repeated})`, {
-    category: 'key_conflict',
-    column: key.join(', '),
-    message: `another row of this load has the same key (${key.join(', ')})`,
-  });
-}
-
-function sameKey(key: readonly string[]): string {
-  return `(${nameList(key, 'target.')}) = (${nameList(key, 'staged.')})`;
 }
 
 function isSameSet(one: readonly string[], other: readonly string[]): boolean {

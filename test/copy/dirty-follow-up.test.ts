@@ -46,6 +46,20 @@ test('a replay writes each mended row once, and the others stay listed', async (
   expect(await replay()).toMatchObject({ stderr: expect.stringContaining('no dirty rows to replay') });
 });
 
+test('a replay is refused once a later run has overwritten the target', async () => {
+  const { workspace, source, target } = setting;
+  await source.sql("create table nightly (code text); insert into nightly values ('a'), ('long')");
+  await target.sql('create table nightly (code varchar(1))');
+  const operator = { dirtyRecordsCleansing: { maxCount: 1 } };
+  const parts = { from: fromTable('nightly'), to: toTable('nightly', { writeMode: 'overwrite' }), operator };
+  const monday = await workspace.copy(parts);
+  await target.sql('alter table nightly alter code type text');
+  await workspace.copy(parts);
+  const { body } = await workspace.api('POST', `/runs/${monday.id}/dirty/replay`);
+  expect((await workspace.finished(body.id)).error).toMatch(/the later run .* has written/);
+  expect(await target.sql('select code from nightly order by code')).toBe('a\nlong');
+});
+
 test("a replay takes the task's current dateFormat and onLoss", async () => {
   const { workspace, disk, target } = setting;
   await disk.write('prices.csv', 'day,price\n01/02/2024,1.5\n2024-03-04,1.239\n');

@@ -146,21 +146,87 @@ test("a run's error does not quote the value that the database refused", async (
   expect(run.error).not.toContain('99999999999');
 });
 
-test('one refused row among 100,000 costs a few dozen statements', async () => {
+const countingStatements = (table) => `
+  create sequence ${table}_statements;
+  create function ${table}_count() returns trigger language plpgsql as $$begin perform nextval('${table}_statements'); return null; end$$;
+  create trigger counted before insert on ${table} for each statement execute function ${table}_count()`;
+
+test('one row in a million that only an insert can refuse costs a few dozen statements', async () => {
   const { workspace, source, target } = setting;
-  await source.sql('create table large as select n as id from generate_series(1, 100000) as n');
-  await target.sql(`
-    create table large (id int check (id <> 77777)); create sequence statements;
-    create function count_statement() returns trigger language plpgsql as $$begin perform nextval('statements'); return null; end$$;
-    create trigger counted before insert on large for each statement execute function count_statement()`);
+  await source.sql('create table large as select n as id from generate_series(1, 1000000) as n');
+  await target.sql(
+    `create table large (id int); create index on large ((1 / (id - 777777))) where id = 777777; ${countingStatements('large')}`,
+  );
   const run = await workspace.copy({
     from: fromTable('large'),
     to: toTable('large'),
     operator: allowing({ maxCount: 1 }),
   });
-  expect(run).toMatchObject({ ...SUCCEEDED, rowsWritten: 99999, rowsDirty: 1 });
-  expect(await target.sql('select count(distinct id), count(*) from large')).toBe('99999|99999');
-  expect(Number(await target.sql('select last_value from statements'))).toBeLessThan(80);
+  expect(run).toMatchObject({ ...SUCCEEDED, rowsWritten: 999999, rowsDirty: 1 });
+  expect(await target.sql('select count(distinct id), count(*) from large')).toBe('999999|999999');
+  expect(Number(await target.sql('select last_value from large_statements'))).toBeLessThan(80);
+});
+
+test('thousands of rows that break a check or a foreign key cost one more insert', async () => {
+  const { workspace, source, target } = setting;
+  await source.sql(
+    'create table many as select n as id, nullif(n % 10, 1) as digit from generate_series(1, 20000) as n',
+  );
+  await target.sql(`
+    create table digits as select generate_series(1, 9) as digit; alter table digits add primary key (digit);
+    create table many (id int check (id % 10 <> 5), digit int references digits); ${countingStatements('many')}`);
+  const run = await workspace.copy({
+    from: fromTable('many'),
+    to: toTable('many'),
+    operator: allowing({ maxRatio: 0.2 }),
+  });
+  expect(run).toMatchObject({ ...SUCCEEDED, rowsWritten: 16000, rowsDirty: 4000 });
+  expect(await target.sql('select count(*), count(digit), (select last_value from many_statements) from many')).toBe(
+    '16000|14000|2',
+  );
+});
+
+test('a row that a trigger mends is not dirty because another row is', async () => {
+  const { workspace, source, target } = setting;
+  await source.sql('create table signs as select unnest(array[-1, 0]) as id');
+  await target.sql(`
+    create table signs (id int check (id > 0));
+    create function unsign() returns trigger language plpgsql as 'begin new.id = abs(new.id); return new; end';
+    create trigger unsign before insert on signs for each row execute function unsign()`);
+  const run = await workspace.copy({
+    from: fromTable('signs'),
+    to: toTable('signs'),
+    operator: allowing({ maxCount: 1 }),
+  });
+  expect(run).toMatchObject({ ...SUCCEEDED, rowsDirty: 1 });
+  expect(await target.sql('select id from signs')).toBe('1');
+});
+
+test('an element that the server would round or cut makes its row dirty', async () => {
+  const { workspace, source, target } = setting;
+  await source.sql(`
+    create table elements (id int, moments text, days timestamp[], reals float8[], span text);
+    insert into elements values
+      (1, '{"2025-01-01 10:00:00.000001",NULL}', '{2025-01-01}', '{0.1,NaN,-Infinity}', '[2025-01-01 10:00,)'),
+      (2, '{"2025-01-01 10:00+08"}', null, null, null), (3, '{"2025-01-01 23:59:59.9999999"}', null, null, null),
+      (4, null, '{2025-01-01 10:00}', null, null), (5, null, null, '{16777217}', null),
+      (6, null, null, null, '[2025-01-01T10:00:00Z,)')`);
+  await target.sql('create table elements (id int, moments timestamp[], days date[], reals real[], span tsrange)');
+  const run = await workspace.copy({
+    from: fromTable('elements'),
+    to: toTable('elements'),
+    operator: allowing({ maxCount: 5 }),
+  });
+  expect((await workspace.dirtyRows(run.id)).map(({ column }) => column)).toEqual([
+    'moments',
+    'moments',
+    'days',
+    'reals',
+    'span',
+  ]);
+  expect(await target.sql('select * from elements')).toBe(
+    '1|{"2025-01-01 10:00:00.000001",NULL}|{2025-01-01}|{0.1,NaN,-Infinity}|["2025-01-01 10:00:00",)',
+  );
 });
 
 test('a child that comes before its parent is not dirty because another row is', async () => {
