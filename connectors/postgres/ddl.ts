@@ -12,14 +12,14 @@ export function createSchemaDdl(schema: string): string {
   return `create schema ${quoteIdentifier(schema)}`;
 }
 
-/** A staging table is logged only where it becomes the target, whose name its constraints then carry. */
+/** A staging table is logged only where it may become the target, whose name its constraints then carry. */
 export function createTableDdl(table: TableName, load: Load, { becomes }: { becomes?: TableName } = {}): string {
   const columns = load.columns.map((column) => {
     const constraint = `${becomes?.name}_${column.name}_not_null`;
     const named = becomes && fitsName(constraint) ? ` constraint ${quoteIdentifier(constraint)}` : '';
     return `${quoteIdentifier(column.name)} ${typeOf(column)}${column.nullable ? '' : `${named} not null`}`;
   });
-  return `create ${load.creates ? '' : 'unlogged '}table ${qualified(table)} (${columns.join(', ')})`;
+  return `create ${load.creates || becomes ? '' : 'unlogged '}table ${qualified(table)} (${columns.join(', ')})`;
 }
 
 export function primaryKeyDdl(table: TableName, { keyColumns }: Load): string[] {

@@ -11,6 +11,7 @@ import { Ledger, PUBLISHED } from './ledger';
 import type { Place } from './place';
 import type { Session } from './session';
 import { stagingLost } from './staging';
+import { trySwap } from './swap';
 
 /** The one transaction in which a load becomes visible. */
 export class Publication {
@@ -54,12 +55,7 @@ export class Publication {
     await this.#seal(rowsStaged);
     const existed = await this.#lockTarget();
     const mustNotEmpty = this.#load.mode === 'overwrite' && !writer.allowEmpty && existed && (await this.#hasRows());
-    const preSqls = (writer.preSqls ?? []).filter((sql) => sql.trim());
-    const landing = new Landing(this.#session, this.#place, this.#load, this.#turn);
-    const rowsDirty =
-      existed || preSqls.length > 0
-        ? await landing.byInserting(await this.#prepareTarget(existed, preSqls))
-        : await landing.byRenaming();
+    const rowsDirty = await this.#land(writer, existed);
     await this.#turn.checkLimits();
     if (mustNotEmpty && rowsStaged === rowsDirty) {
       throw new Failure(
@@ -75,6 +71,21 @@ export class Publication {
       throw new Failure('transient', `this attempt has lost its turn on ${qualified(this.#place.target)}`);
     }
     return outcome;
+  }
+
+  /** Gives the number of rows that the target has rejected. */
+  async #land(writer: WriterParameters, existed: boolean): Promise<number> {
+    const preSqls = (writer.preSqls ?? []).filter((sql) => sql.trim());
+    const landing = new Landing(this.#session, this.#place, this.#load, this.#turn);
+    if (!existed && preSqls.length === 0) {
+      return landing.byRenaming();
+    }
+    // A swap keeps readers out until the commit, and preSqls expect the old table.
+    const maySwap = preSqls.length === 0 && !writer.postSqls?.length;
+    if (maySwap && (await trySwap(this.#session, this.#place, this.#load))) {
+      return 0;
+    }
+    return landing.byInserting(await this.#prepareTarget(existed, preSqls));
   }
 
   /** A crash of the server empties an unlogged table, and leaves the ledger as it was. */

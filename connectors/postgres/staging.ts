@@ -13,6 +13,7 @@ import { Ledger, ledgerDdl, PUBLISHED } from './ledger';
 import type { Place } from './place';
 import type { Session } from './session';
 import { Sieve } from './sieve';
+import { standsAlone } from './swap';
 
 const READ_BYTES = 1024 * 1024;
 /** Money is read by the locale's rules, and the canonical text has a point. */
@@ -26,7 +27,8 @@ export async function createStaging(session: Session, place: Place, load: Load):
   }
   await createOnce(session, `to_regclass(${sqlValue(qualified(place.ledger))})`, ledgerDdl(place));
   if (!(await new Ledger(session, place, load.key).read(PUBLISHED))) {
-    const ddl = createTableDdl(staging, load, { becomes: load.creates ? target : undefined });
+    const mayBecomeTarget = load.creates || (await standsAlone(session, place, load));
+    const ddl = createTableDdl(staging, load, { becomes: mayBecomeTarget ? target : undefined });
     await createOnce(session, `to_regclass(${sqlValue(qualified(staging))})`, ddl);
   }
 }
