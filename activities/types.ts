@@ -1,5 +1,6 @@
 import type { JsonObject } from '../definitions/json';
 import type { NodeAddress } from '../definitions/plan';
+import type { OpenedLoad } from '../engine/protocol/load';
 
 /** One of the loads that a `dts_batch` node has listed. */
 export interface LoadAddress {
@@ -8,16 +9,7 @@ export interface LoadAddress {
   readonly position: number;
 }
 
-export interface OpenedLoad {
-  readonly key: string;
-  /** A small load is published by the activity that opens it. */
-  readonly published: boolean;
-  readonly splitCount: number;
-  readonly pending: readonly { readonly index: number; readonly label: string }[];
-  readonly parallelism: number;
-  /** Whether it has a snapshot to keep open, or connections to keep reserved. */
-  readonly needsHolding: boolean;
-}
+export type { OpenedLoad };
 
 export interface NodeEnd {
   readonly status: 'succeeded' | 'retrying' | 'failed' | 'cancelled';

@@ -11,6 +11,8 @@ import { type PostgresServer, startPostgres } from '../harness/postgres';
 import { stopProcess } from '../harness/process';
 
 const run = promisify(execFile);
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+
 const MAIN = join(__dirname, '../cli/main.js');
 
 /** Durability is left on. The log is large enough that no checkpoint falls into a measurement. */

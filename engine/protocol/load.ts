@@ -7,19 +7,21 @@ import { open } from './open';
 import { publish } from './publish';
 
 /** What is left to do for a load. Names and counts only, since it passes through Temporal. */
-export interface Remaining {
+export interface OpenedLoad {
   readonly key: string;
+  /** A small load is published by the step that opens it. */
   readonly published: boolean;
   readonly splitCount: number;
   readonly pending: readonly { readonly index: number; readonly label: string }[];
   readonly parallelism: number;
+  /** Whether it has a snapshot to keep open, or connections to keep reserved. */
   readonly needsHolding: boolean;
 }
 
 const LABEL_CHARACTERS = 80;
 
 /** Opens a load, and takes a small one through the whole protocol. For any other, `workflows/load.ts` carries on. */
-export async function beginLoad(runtime: Runtime, request: LoadRequest, signal: AbortSignal): Promise<Remaining> {
+export async function beginLoad(runtime: Runtime, request: LoadRequest, signal: AbortSignal): Promise<OpenedLoad> {
   const load = await open(runtime, request, signal);
   const { key, plan } = load;
   const sizes = { key, splitCount: plan.read.splitCount, parallelism: plan.settings.parallelism };
