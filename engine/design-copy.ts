@@ -12,7 +12,8 @@ import { type CopyTask, type Ends, endsOf, parallelismOf, spellingOf, taskForTab
 import { digest } from './digest';
 import { filterOf, keepPartitions } from './file-filter';
 import { type Mapping, mapColumns } from './mapping/map-columns';
-import { namesOf } from './mapping/names';
+import { findByName, namesOf } from './mapping/names';
+import { notInSource } from './mapping/offers';
 import { pipeFormatOf } from './pipe-format';
 import { stagingNeeds } from './protocol/hold';
 import type { LoadDesign, LoadPlan } from './protocol/load-plan';
@@ -50,6 +51,12 @@ export async function designCopy(
   const historyKey = { task: copy.name, source: steadyName(copy, tables) ?? source.label, target: target.identity };
   const history = await runtime.store.knownColumns.find(historyKey);
   const columns = schema.columns.length > 0 ? schema.columns : columnsOfEmptySource(source.label, target, history);
+  // The source and the stored plan share these parameters, so both get the columns in the source's own spelling.
+  for (const each of reader.filters ?? []) {
+    each.column = (
+      findByName(columns, each.column) ?? notInSource(each.column, { label: source.label, columns, scope })
+    ).name;
+  }
   const filter = language === 'formula' ? filterOf(reader, scope, namesOf(columns)) : undefined;
   const mapping = await mapColumns({
     ...{ task, target, sink, language, filter },

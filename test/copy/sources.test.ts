@@ -92,7 +92,7 @@ describe.each(['table', 'file'])('filters over a %s', (kind) => {
   );
 
   test.each([
-    [[['name', '=', "O'Brien"]], '1'],
+    [[['NAME', '=', "O'Brien"]], '1'],
     [[['name', '=', "x' or true --"]], ''],
     [
       [

@@ -1,3 +1,5 @@
+import { DuckDBInstance } from '@duckdb/node-api';
+import { mendInt96 } from '../../connectors/files/read/int96';
 import { ScratchFolder } from './scratch-folder';
 
 let folder: ScratchFolder;
@@ -92,5 +94,19 @@ test('takes from the metadata no type that the values do not have, and no SQL', 
   expect((await folder.plan({ path: 'a.parquet' })).schema.columns).toEqual([
     { name: 'a', nullable: expect.any(Boolean), type: { kind: 'array' }, form: 'loose' },
     { name: 'b', nullable: expect.any(Boolean), type: { kind: 'integer', bits: 32 }, form: 'typed' },
+  ]);
+});
+
+test("gives Spark's INT96 timestamp of the year 290000 its true time, and leaves others alone", async () => {
+  const asRead = 'unnest([-7207070780300583936, 1704141296123456, -62135596800000000, NULL]) AS read(micros)';
+  const connection = await (await DuckDBInstance.create()).connect();
+  const result = await connection.runAndReadAll(
+    `SELECT (${mendInt96('make_timestamp(micros)')})::VARCHAR FROM ${asRead}`,
+  );
+  expect(result.getRows().flat()).toEqual([
+    '290000-12-30 23:00:00',
+    '2024-01-01 20:34:56.123456',
+    '0001-01-01 00:00:00',
+    null,
   ]);
 });

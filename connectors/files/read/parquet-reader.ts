@@ -18,12 +18,13 @@ import {
   type SourceFile,
   type Survey,
 } from './format-reader';
+import { mendInt96 } from './int96';
 import { matchColumns, partitionExpression } from './match-columns';
 import { type ParquetColumn, parquetColumns, type SchemaNode, widerType } from './parquet-columns';
 import { type Footer, readFooters, writeSparse } from './parquet-footers';
 
 /** A file's columns in its order, each with what cannot be read exactly in it, or `''`. */
-type ParquetLayout = readonly (readonly [name: string, refusal: string])[];
+type ParquetLayout = readonly (readonly [name: string, refusal: string, int96: boolean])[];
 
 /** The schema that some of the files share. */
 interface Shape {
@@ -57,7 +58,7 @@ export class ParquetReader implements FormatReader<ParquetLayout> {
         const layout = seen.indexOf([footer.schema, footer.metadata]);
         if (layout === shapes.length) {
           const columns = parquetColumns(JSON.parse(footer.schema) as SchemaNode[]);
-          layouts.push(columns.map(({ name, refusal }) => [name, refusal ?? '']));
+          layouts.push(columns.map(({ name, refusal, int96 }) => [name, refusal ?? '', int96]));
           shapes.push(shapeOf(file.path, columns, readMetadata(footer.metadata)));
         }
         pieces.push(rowGroupPieces(file, layout, footer));
@@ -126,7 +127,7 @@ export class ParquetReader implements FormatReader<ParquetLayout> {
       return partitionExpression(group, name, 'file_index::INTEGER');
     }
     const position = layout.findIndex(([candidate]) => candidate === name);
-    const refusal = layout[position]?.[1];
+    const [, refusal, int96] = layout[position] ?? [];
     if (refusal) {
       throw new Failure(
         'permanent',
@@ -134,7 +135,8 @@ export class ParquetReader implements FormatReader<ParquetLayout> {
           'Leave the column out, or have it written as text.',
       );
     }
-    return `CAST(${position < 0 ? 'NULL' : `p${position}`} AS ${duckdbType(type)})`;
+    const value = position < 0 ? 'NULL' : `p${position}`;
+    return `CAST(${int96 && type.kind === 'timestamp' ? mendInt96(value) : value} AS ${duckdbType(type)})`;
   }
 
   #mergeColumn(name: string, shapes: readonly Shape[]): SourceColumn {
