@@ -25,7 +25,7 @@ export interface TableToSplit {
 interface Size {
   readonly rows: number;
   readonly bytes: number;
-  /** Of the largest partition. */
+  /** 0 for what has none, such as a view. */
   readonly pages: number;
   /** What follows the table's name to read the sample that `rows` comes from. */
   readonly sample: string;
@@ -53,7 +53,7 @@ export async function splitTable(
   const ranges =
     subject.key.length > 0 && count > 1
       ? await keyRanges(session, reader, subject, size, count, request.maxSplits)
-      : pageRanges(size, count);
+      : await pageRanges(session, `${relationSql(reader, subject.table)} ${size.sample} ${whereSql(reader)}`, count);
   const rows = Math.min(size.rows / ranges.length, reader.limit ?? Number.POSITIVE_INFINITY);
   return ranges.map((range) => ({ ...range, rows, bytes: size.rows === 0 ? 0 : (size.bytes * rows) / size.rows }));
 }
@@ -67,12 +67,12 @@ async function measure(
 ): Promise<Size | undefined> {
   const count = async (sample: string): Promise<number> =>
     Number(await session.value(`select count(*) from ${relationSql(reader, table)} ${sample} ${whereSql(reader)}`));
-  const [stored] = await session.rows<{ bytes: number; pages: number; most: number; sampled: boolean }>(
+  const [stored] = await session.rows<{ bytes: number; pages: number; sampled: boolean }>(
     `with recursive family (oid) as (select $1::oid union select inhrelid from pg_inherits join family on inhparent = oid),
      sizes as (select relkind, pg_table_size(oid) as bytes,
                       pg_relation_size(oid) / current_setting('block_size')::int as pages
                from pg_class join family using (oid))
-     select sum(bytes)::float8 as bytes, sum(pages)::float8 as pages, max(pages)::float8 as most,
+     select sum(bytes)::float8 as bytes, sum(pages)::float8 as pages,
             bool_and(relkind in ('r', 'p', 'm')) as sampled from sizes`,
     [relation?.oid ?? 0],
   );
@@ -87,7 +87,7 @@ async function measure(
   const all = whereSql(reader)
     ? Number(await session.value(`select count(*) from ${relationSql(reader, table)} ${sample}`))
     : matching;
-  return { rows: matching / share, bytes: (stored.bytes * matching) / Math.max(1, all), pages: stored.most, sample };
+  return { rows: matching / share, bytes: (stored.bytes * matching) / Math.max(1, all), pages: stored.pages, sample };
 }
 
 function splitCount({ rows, bytes }: Size, { splitRows, parallelism, maxSplits }: PlanRequest): number {
@@ -145,11 +145,11 @@ async function boundsOf(session: Session, key: readonly string[], from: string, 
   return bounds.map(({ bound }) => `(${sqlValue(bound)})`);
 }
 
-function pageRanges({ pages }: Size, wanted: number): Range[] {
-  const count = Math.max(1, Math.min(wanted, pages));
-  const bounds = Array.from({ length: count - 1 }, (_, index) => `'(${Math.round((pages * (index + 1)) / count)},0)'`);
-  return rangesBetween('ctid', bounds).map((where, index) => ({
-    label: count === 1 ? 'all rows' : `page range ${index + 1} of ${count}`,
+/** By the sample too, since pages may be empty or hold no row that the task wants. */
+async function pageRanges(session: Session, from: string, count: number): Promise<Range[]> {
+  const bounds = count > 1 ? await boundsOf(session, ['ctid'], from, count) : [];
+  return rangesBetween('ctid', bounds).map((where, index, all) => ({
+    label: all.length === 1 ? 'all rows' : `page range ${index + 1} of ${all.length}`,
     where,
   }));
 }
