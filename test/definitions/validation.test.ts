@@ -177,7 +177,7 @@ test.each([
   expect(problems(COPY, text)).toMatch(message);
 });
 
-test('files that Windows has saved are as good as any, and a data source is found by its id', () => {
+test('files that Windows has saved are read the same, and a data source is found by its id', () => {
   const windows = (text) => `\uFEFF${text.replaceAll('\n', '\r\n')}`;
   const task = taskText({ dataSourceName: 'renamed', dataSourceId: 7 }).replaceAll('  ', '\t');
   expect(problems(windows(COPY), windows(task))).toBe('');
