@@ -3,7 +3,7 @@ import { checkTask, type ParsedTask } from './check-task';
 import { messageOf } from './failure';
 import { LIMITS } from './limits';
 import { allNodes, listsOf, OUTPUT_FIELDS, type Pipeline, type PipelineNode, pipelineSchema } from './pipeline';
-import { InputError, type Problem } from './problems';
+import { type Problem, problemsOf } from './problems';
 import { type TextProblem, templateProblems, textsIn, type Visible } from './references';
 import { type KeyPath, SourceFile, type SourceText } from './source-file';
 import { suggest } from './suggest';
@@ -147,7 +147,7 @@ function statementProblems(workspace: Workspace, dataSourceName: string): string
 }
 
 function checkTaskOfNode(check: Check, name: string, path: KeyPath, visible: Visible): readonly Problem[] {
-  try {
+  return problemsOf(() => {
     const task = check.task(name);
     return task
       ? checkTask(task, check.workspace, visible)
@@ -157,10 +157,5 @@ function checkTaskOfNode(check: Check, name: string, path: KeyPath, visible: Vis
             `there is no task "${name}" (${name}.copydata.json).${suggest(name, check.taskNames)}`,
           ),
         ];
-  } catch (error) {
-    if (error instanceof InputError) {
-      return error.problems;
-    }
-    throw error;
-  }
+  });
 }

@@ -27,3 +27,15 @@ export function refuse(problems: readonly Problem[]): void {
     throw new InputError(problems);
   }
 }
+
+/** The problems that a check gives, or those that it throws. */
+export function problemsOf(check: () => readonly Problem[]): readonly Problem[] {
+  try {
+    return check();
+  } catch (error) {
+    if (error instanceof InputError) {
+      return error.problems;
+    }
+    throw error;
+  }
+}

@@ -1,7 +1,7 @@
 import { basename, join } from 'node:path';
 import { checkPipeline, parsePipeline, pipelineWarnings } from '../../definitions/check-pipeline';
 import { checkTask, type ParsedTask, parseTask } from '../../definitions/check-task';
-import { formatProblem, InputError, type Problem, refuse } from '../../definitions/problems';
+import { formatProblem, type Problem, problemsOf, refuse } from '../../definitions/problems';
 import { SETTINGS_FILE, WorkspaceFolder } from '../../store/workspace-folder';
 import type { CommonOptions } from '../main';
 import { EXIT } from '../output';
@@ -44,15 +44,4 @@ export async function validate({ workspace: directory, output }: CommonOptions, 
     `${SETTINGS_FILE} and ${files.length} more ${files.length === 1 ? 'file are' : 'files are'} valid.`,
   ]);
   return EXIT.succeeded;
-}
-
-function problemsOf(check: () => readonly Problem[]): readonly Problem[] {
-  try {
-    return check();
-  } catch (error) {
-    if (error instanceof InputError) {
-      return error.problems;
-    }
-    throw error;
-  }
 }

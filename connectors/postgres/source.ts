@@ -3,6 +3,7 @@ import { Failure } from '../../definitions/failure';
 import { sqlValue } from '../../definitions/sql-template';
 import { suggest } from '../../definitions/suggest';
 import type { ReaderParameters } from '../../definitions/task';
+import { paced } from '../bulk/paced';
 import type { Spool } from '../bulk/spool';
 import type { Column, SourceColumn } from '../columns';
 import type {
@@ -270,12 +271,5 @@ function checkSameColumns(first: Shard, other: Shard): void {
         `"${one.table.name}" and "${another.table.name}" go into one target, but only the first has the column ${lacking}`,
       );
     }
-  }
-}
-
-async function* paced(chunks: AsyncIterable<Buffer>, request: ReadRequest): AsyncGenerator<Buffer> {
-  for await (const chunk of chunks) {
-    await request.pace(chunk.length);
-    yield chunk;
   }
 }

@@ -4,7 +4,7 @@ import { type NodeAddress, pathOf } from '../../definitions/plan';
 import type { Listed } from '../../store/listings';
 import type { Run } from '../../store/runs';
 import { oneEach, withConnections } from '../connections';
-import { type CopyTask, listCopies, parallelismOf } from '../copy-task';
+import { type CopyTask, endsOf, listCopies, parallelismOf } from '../copy-task';
 import { designCopy } from '../design-copy';
 import { digest } from '../digest';
 import { listReplays, type ReplaySubject, replayRequest } from '../dirty/replay';
@@ -79,15 +79,14 @@ async function copyRequest(
 ): Promise<LoadRequest> {
   const path = pathOf(address);
   const copy = await copyTaskAt(viewOf(runtime.store, run), address);
-  const { reader, writer } = copy.task;
-  const ends = [await runtime.endpoint(reader.parameter), await runtime.endpoint(writer.parameter)];
+  const { from, to } = await endsOf(runtime, copy.task);
   return {
     id: digest(run.uuid, path, subject.target),
     runId: run.id,
     path,
     task: copy.name,
     purpose: 'copy',
-    dataSources: ends.map(({ dataSource }) => dataSource.name),
+    dataSources: [from.dataSource.name, to.dataSource.name],
     design: (signal) => designCopy(runtime, copy, subject.tables, signal),
   };
 }

@@ -6,28 +6,20 @@ import { globSync } from 'tinyglobby';
 import { until } from '../../harness/process';
 import { EmbeddedServer } from '../../temporal-config/embedded-server';
 import { TestDatabase } from './database';
-import { Bucket, LocalFolder } from './folders';
+import { createSetting } from './dev-workspace';
 import { Trips } from './trips';
-import { type Command, TestWorkspace } from './workspace';
+import type { Command } from './workspace';
 
 /** Short, so that a lost worker is soon noticed. */
 export const IMPATIENT = { heartbeatTimeoutSeconds: 3 };
 
 /** A workspace with trips and the data sources of `useDevWorkspace`, and no process yet. */
 export async function crashSetting(settings = {}) {
-  const [source, target, bucket] = await Promise.all([TestDatabase.create(), TestDatabase.create(), Bucket.create()]);
-  const workspace = new TestWorkspace({}, settings);
-  const disk = new LocalFolder(workspace.path('disk'));
-  workspace.addDataSources({
-    source: { type: 'pg', url: source.url },
-    target: { type: 'pg', url: target.url },
-    disk: disk.dataSource,
-    bucket: bucket.dataSource,
-  });
-  await source.sql(`
+  const setting = await createSetting(settings);
+  await setting.source.sql(`
     create table orders ${LIKE_ORDERS};
     insert into orders select n, 'order ' || n, n / 8.0 from generate_series(1, ${ORDERS}) as n`);
-  return { workspace, source, target, disk, bucket, trips: new Trips(workspace) };
+  return { ...setting, trips: new Trips(setting.workspace) };
 }
 
 export type CrashSetting = Awaited<ReturnType<typeof crashSetting>>;

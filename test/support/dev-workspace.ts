@@ -2,31 +2,26 @@ import { TestDatabase } from './database';
 import { Bucket, LocalFolder } from './folders';
 import { TestWorkspace } from './workspace';
 
-/**
- * For one test file: a workspace with `penstock dev` up, and the data sources `source` and `target` (two databases),
- * `disk` and `bucket`.
- */
+/** A workspace with the data sources `source` and `target` (two databases), `disk` and `bucket`. */
+export async function createSetting(settings = {}) {
+  const [source, target, bucket] = await Promise.all([TestDatabase.create(), TestDatabase.create(), Bucket.create()]);
+  const workspace = new TestWorkspace({}, settings);
+  const disk = new LocalFolder(workspace.path('disk'));
+  workspace.addDataSources({
+    source: { type: 'pg', url: source.url },
+    target: { type: 'pg', url: target.url },
+    disk: disk.dataSource,
+    bucket: bucket.dataSource,
+  });
+  return { workspace, source, target, disk, bucket };
+}
+
+/** For one test file: such a workspace with `penstock dev` up. */
 export function useDevWorkspace(settings = {}) {
-  const setting = {} as {
-    workspace: TestWorkspace;
-    source: TestDatabase;
-    target: TestDatabase;
-    disk: LocalFolder;
-    bucket: Bucket;
-    dev;
-  };
+  const setting = {} as Awaited<ReturnType<typeof createSetting>> & { dev };
   beforeAll(async () => {
-    const [source, target, bucket] = await Promise.all([TestDatabase.create(), TestDatabase.create(), Bucket.create()]);
-    const workspace = new TestWorkspace({}, settings);
-    const disk = new LocalFolder(workspace.path('disk'));
-    workspace.addDataSources({
-      source: { type: 'pg', url: source.url },
-      target: { type: 'pg', url: target.url },
-      disk: disk.dataSource,
-      bucket: bucket.dataSource,
-    });
-    Object.assign(setting, { workspace, source, target, disk, bucket });
-    setting.dev = await workspace.dev();
+    Object.assign(setting, await createSetting(settings));
+    setting.dev = await setting.workspace.dev();
   });
   afterAll(() => setting.workspace.remove());
   return setting;

@@ -2,6 +2,7 @@ import { pipeline, Readable } from 'node:stream';
 import { TextDecoder } from 'node:util';
 import { createGunzip } from 'node:zlib';
 import { Failure, messageOf } from '../../../definitions/failure';
+import { paced } from '../../bulk/paced';
 import { REQUESTS_IN_FLIGHT } from '../concurrently';
 import { isGzip } from '../file-names';
 import type { ByteRange } from '../storage/storage';
@@ -79,13 +80,6 @@ function decoderFor({ reader, place }: ReadContext, file: SourceFile): TextDecod
       'permanent',
       `${place(file.path)}: the encoding "${reader.encoding}" is unknown. ${SET_ENCODING}`,
     );
-  }
-}
-
-async function* paced(chunks: AsyncIterable<Buffer>, { pace }: Flow): AsyncIterable<Buffer> {
-  for await (const chunk of chunks) {
-    await pace?.(chunk.length);
-    yield chunk;
   }
 }
 
