@@ -14,6 +14,8 @@ export interface PostgresServer {
   /** Of the superuser, without a database. */
   readonly url: string;
   readonly psql: string;
+  /** Of the postmaster, which is another after a crash. */
+  pid(): number;
   /** Stops without a checkpoint and starts again, which empties unlogged tables. */
   crash(): Promise<void>;
   stop(): Promise<void>;
@@ -44,6 +46,7 @@ export async function startPostgres(settings: Readonly<Record<string, string>>):
   return {
     url,
     psql: programs.psql,
+    pid: () => Number(server.pid),
     async crash() {
       await stopProcess(server, 'SIGQUIT');
       server = await launch();

@@ -1,0 +1,40 @@
+import { glob } from 'tinyglobby';
+import { runPython } from '../install/python';
+import type { Differences } from '../results';
+import type { InputFiles } from '../rig/input-files';
+import type { Source } from '../rig/source';
+import type { FileFormat } from '../routes';
+import type { Job } from '../tool';
+import { type Checksums, changedTypes, changedValues } from './compare';
+import { remember } from './remember';
+
+interface FileChecksums extends Checksums {
+  readonly types: Readonly<Record<string, string>>;
+}
+
+/** Compares the files that a tool wrote with the Parquet that pyarrow wrote from the same source. */
+export async function checkFiles(
+  { source, output }: Job,
+  format: FileFormat,
+  inputs: InputFiles,
+): Promise<Differences> {
+  const expected = await remember(source, 'files', async () =>
+    checksum(source, await inputs.folderOf('parquet'), 'parquet'),
+  );
+  const found = await checksum(source, output, format);
+  // For these, a string and Parquet's own type are equally exact.
+  const types = Object.entries(found.types).map(([name, type]) => [name, type.replace(/^(UUID|JSON)$/, 'VARCHAR')]);
+  return {
+    values: changedValues(expected, found),
+    types: format === 'parquet' ? changedTypes(expected.types, Object.fromEntries(types)) : [],
+    lacksKey: false,
+  };
+}
+
+async function checksum({ columns }: Source, folder: string, format: FileFormat): Promise<FileChecksums> {
+  const files = await glob(`**/*.${format}`, { cwd: folder, absolute: true, ignore: ['**/_*/**'] });
+  if (files.length === 0) {
+    throw new Error(`it wrote no ${format} file`);
+  }
+  return JSON.parse(await runPython('checksum_files', { files, format, columns })) as FileChecksums;
+}

@@ -1,0 +1,30 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type CommandOptions, runCommand } from '../rig/command';
+import { BENCH_FOLDER, CACHE_FOLDER } from '../rig/folders';
+import { installOnce } from './once';
+
+const REQUIREMENTS = join(BENCH_FOLDER, 'install/requirements.txt');
+const ENVIRONMENT = join(CACHE_FOLDER, 'python');
+const PYTHON = join(ENVIRONMENT, 'bin/python');
+
+/** Installs just these, at the versions of the requirements file, and gives the version of the first. */
+export async function installPythonPackages(first: string, ...others: string[]): Promise<string> {
+  const pins = readFileSync(REQUIREMENTS, 'utf8');
+  const pip = ['-m', 'pip', 'install', '--disable-pip-version-check', '--constraint', REQUIREMENTS];
+  await installOnce('a Python environment', '', () => runCommand('python3', ['-m', 'venv', ENVIRONMENT]));
+  await installOnce([first, ...others].join(', '), pins, () => runCommand(PYTHON, [...pip, first, ...others]));
+  return new RegExp(`^${first}==(.+)$`, 'm').exec(pins)?.[1] ?? '';
+}
+
+/** A path below the installed packages. */
+export async function packagePath(path: string): Promise<string> {
+  return join(await runCommand(PYTHON, ['-c', 'import sysconfig; print(sysconfig.get_path("platlib"))']), path);
+}
+
+/** Runs a script of `bench/python`, which takes its request as JSON. */
+export function runPython(script: string, request: object, options: CommandOptions = {}): Promise<string> {
+  const env = { PYTHONDONTWRITEBYTECODE: '1', ...options.env };
+  const file = join(BENCH_FOLDER, 'python', `${script}.py`);
+  return runCommand(PYTHON, [file, JSON.stringify(request)], { ...options, env });
+}

@@ -1,0 +1,71 @@
+import type { Stack } from '../cli/stack';
+import { messageOf } from '../definitions/failure';
+import { CASES, type Case, MAIN_SHAPE, nameOf } from './cases';
+import { fastestCompleteTool } from './figures';
+import type { Options } from './options';
+import { PEERS } from './peers/peers';
+import type { Results } from './results';
+import { blockOutsideRequests } from './rig/offline';
+import { Rig } from './rig/rig';
+import type { Peer } from './tool';
+import { race } from './trials/race';
+import { killAndResume } from './trials/resume';
+import { measureStartUp } from './trials/start-up';
+
+/** Adds what the options choose to `results`, and calls `save` after each piece. */
+export async function measureAll(stack: Stack, options: Options, results: Results, save: () => void): Promise<void> {
+  const isWanted = (name: string): boolean => options.only?.test(name) ?? true;
+  const isChosen = (tool: string): boolean => options.tools?.test(tool) ?? true;
+  const cases = CASES.filter((each) => isWanted(nameOf(each)));
+  const needsPeers = cases.some(({ peers }) => peers !== 'none');
+  const peers = await install(needsPeers ? PEERS.filter(({ name }) => isChosen(name)) : [], results);
+  await blockOutsideRequests(stack);
+  const rig = await Rig.start(stack);
+  results.machine = await rig.describe();
+  const record = (name: string): void => {
+    save();
+    console.error(`${name}: done, ${(process.uptime() / 60).toFixed(1)} minutes in`);
+  };
+
+  if (isWanted('start-up')) {
+    results.startUp = await measureStartUp(rig, await rig.load('single', options.rows));
+    record('start-up');
+  }
+  if (isWanted('resume')) {
+    results.resume = await killAndResume(rig, await rig.load(MAIN_SHAPE, options.rows));
+    record('resume');
+  }
+  for (const each of cases) {
+    results.cases[nameOf(each)] = await race(rig, await rig.load(each.shape, options.rows), each, {
+      rounds: Math.min(options.rounds, each.mostRounds ?? options.rounds),
+      peers: peersOf(each, peers, results),
+      isChosen,
+      patience: options.patience ?? each.patience,
+      isVerbose: options.verbose,
+    });
+    record(nameOf(each));
+  }
+}
+
+/** Gives those that could be installed. */
+async function install(peers: readonly Peer[], results: Results): Promise<Peer[]> {
+  for (const peer of peers) {
+    const outcome = await peer.install().then(
+      (version) => ({ version }),
+      (error: unknown) => {
+        console.error(`${peer.name} would not install: ${messageOf(error)}`);
+        return { failure: messageOf(error) };
+      },
+    );
+    results.peers[peer.name] = { settings: peer.settings, ...outcome };
+  }
+  return peers.filter(({ name }) => !results.peers[name]?.failure);
+}
+
+function peersOf({ route, peers }: Case, installed: readonly Peer[], results: Results): readonly Peer[] {
+  if (peers === 'fastest') {
+    const fastest = fastestCompleteTool(results.cases[nameOf({ shape: MAIN_SHAPE, route })]);
+    return installed.filter(({ name }) => name === fastest);
+  }
+  return peers === 'all' ? installed : [];
+}

@@ -1,0 +1,3 @@
+import type { Peer } from '../tool';
+
+export const PEERS: readonly Peer[] = [];

@@ -1,0 +1,165 @@
+import { formatCount } from '../../cli/output';
+import { CASES, nameOf } from '../cases';
+import { entryOf, fastestCompleteTool, median, peakOf, ratioOf, secondsOf } from '../figures';
+import { type CaseResult, type CpuSeconds, type Entry, FLOOR, PENSTOCK, type Results } from '../results';
+import { ROUTES } from '../routes';
+import { SHAPES } from '../shapes';
+import { CLOSE, LEAST_PATIENCE_SECONDS } from '../trials/race';
+import { formatFigure, section, table } from './markdown';
+import { peerSections } from './peers';
+import { type Reading, type Target, targetsOf, verdictOf } from './targets';
+
+/** With more readings than this, a target shows only their range. The other tables have each of them. */
+const MOST_READINGS = 8;
+
+export function renderReport(results: Results): string {
+  const cases = casesInOrder(results);
+  return [
+    `Measured on ${results.machine}.`,
+    targetsSection(results),
+    shapesSection(cases),
+    ratiosSection(cases),
+    toolsSection(cases),
+    resourcesSection(cases),
+    resumeSection(results),
+    startUpSection(results),
+    ...peerSections(results.peers, cases),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function casesInOrder({ cases }: Results): CaseResult[] {
+  return CASES.flatMap((each) => cases[nameOf(each)] ?? []);
+}
+
+function targetsSection(results: Results): string {
+  const rows = targetsOf(results).map((target) => [target.work, target.goal, verdictOf(target), measured(target)]);
+  return section(
+    'Targets',
+    'A figure in bold misses its target.',
+    table(['Work', 'Target', 'Verdict', 'Measured'], rows),
+  );
+}
+
+function measured({ readings, unit, holds }: Target): string {
+  const show = (reading: Reading | undefined): string => {
+    const figure = formatFigure(reading, unit === 'x' ? 2 : 0, unit);
+    return reading ? `${holds(reading.value) ? figure : `**${figure}**`} ${reading.label}` : '';
+  };
+  const sorted = readings.toSorted((one, other) => one.value - other.value);
+  return readings.length > MOST_READINGS
+    ? `From ${show(sorted[0])} to ${show(sorted.at(-1))}`
+    : readings.map(show).join(', ');
+}
+
+function shapesSection(cases: readonly CaseResult[]): string {
+  const rows = [...new Map(cases.map((result) => [result.shape, result])).values()].map((result) => [
+    result.shape,
+    SHAPES[result.shape].title,
+    formatCount(result.rows),
+    formatCount(Math.ceil(result.megabytes)),
+  ]);
+  return section('Shapes', table(['Shape', 'Data', 'Rows in a table', 'MB in PostgreSQL'], rows));
+}
+
+function ratiosSection(cases: readonly CaseResult[]): string {
+  const rows = cases.map((result) => {
+    const fastest = fastestCompleteTool(result) ?? '';
+    const lead = ratioOf(result, fastest, PENSTOCK);
+    const penstock = entryOf(result, PENSTOCK);
+    return [
+      nameOf(result),
+      ROUTES[result.route].title,
+      formatFigure(secondsOf(penstock), 2),
+      penstock?.runs.map(({ seconds }) => seconds.toFixed(2)).join(', ') ?? '',
+      formatFigure(secondsOf(entryOf(result, FLOOR)), 2),
+      formatFigure(ratioOf(result, PENSTOCK, FLOOR), 2, 'x'),
+      formatFigure(lead, 2, 'x') + (lead && !lead.isLowerBound ? ` ${fastest}` : ''),
+    ];
+  });
+  const header = [
+    'Case',
+    'Route',
+    'Penstock, s',
+    'Each run, s',
+    'Floor, s',
+    'To the floor',
+    'Lead over complete tools',
+  ];
+  return section('Penstock and its floors', table(header, rows));
+}
+
+function toolsSection(cases: readonly CaseResult[]): string {
+  const hasPeers = ({ entries }: CaseResult): boolean =>
+    entries.some(({ tool }) => tool !== FLOOR && tool !== PENSTOCK);
+  const compared = cases.filter(hasPeers);
+  const tools = [...new Set(compared.flatMap(({ entries }) => entries.map(({ tool }) => tool)))];
+  const rows = compared.map((result) => [nameOf(result), ...tools.map((tool) => secondsCell(entryOf(result, tool)))]);
+  return section(
+    'Seconds by tool',
+    `Whole commands, start-up included. A peer within ${CLOSE}x of Penstock runs as often as Penstock, and its median ` +
+      'counts; any other runs once. "more than" means that the peer was stopped there, unfinished and unchecked, at a ' +
+      `multiple of Penstock's first run and never before ${LEAST_PATIENCE_SECONDS} s. † marks changed values. ` +
+      'A dash is work that the tool does not do, and an empty cell was not run.',
+    table(['Case', ...tools], rows),
+  );
+}
+
+function secondsCell(entry: Entry | undefined): string {
+  if (entry?.declined) {
+    return '–';
+  }
+  const seconds = formatFigure(secondsOf(entry), 1) + (entry?.differences?.values.length ? ' †' : '');
+  return seconds || (entry?.failure ? 'failed' : '');
+}
+
+function resourcesSection(cases: readonly CaseResult[]): string {
+  const cpu = (entry: Entry | undefined, kind: keyof CpuSeconds): string =>
+    entry ? median(entry.runs.map((run) => run.cpu[kind])).toFixed(1) : '';
+  const kinds = ['worker', 'postgres', 'temporal', 'command', 'machine', 'diskWait'] as const;
+  const rows = cases
+    .filter((result) => entryOf(result, PENSTOCK))
+    .map((result) => {
+      const penstock = entryOf(result, PENSTOCK);
+      return [
+        nameOf(result),
+        peakOf(penstock, 'workerMegabytes')?.toFixed(0) ?? '',
+        peakOf(penstock, 'spoolMegabytes')?.toFixed(0) ?? '',
+        ...kinds.map((kind) => cpu(penstock, kind)),
+        cpu(entryOf(result, FLOOR), 'postgres'),
+        cpu(entryOf(result, FLOOR), 'machine'),
+      ];
+    });
+  const header = ['Case', 'Worker MB', 'Spool MB', 'Worker', 'PostgreSQL', 'Temporal', 'CLI', 'Machine', 'Disk wait'];
+  return section(
+    'Memory, disk and CPU',
+    "The peaks of the worker's resident memory and of its spool over all runs, then the median CPU seconds of a run.",
+    table([...header, 'Floor: PostgreSQL', 'Floor: machine'], rows),
+  );
+}
+
+function resumeSection({ resume }: Results): string {
+  return section(
+    'Killed and resumed',
+    resume
+      ? `The worker was killed once the source had sent ${formatCount(resume.rowsAtKill)} of ` +
+          `${formatCount(resume.rows)} rows, with up to ${resume.streams} of ${resume.splits} splits in flight. By the ` +
+          `server's statement log and statistics, ${resume.splitsReadAgain} splits and ` +
+          `${formatCount(resume.rowsReadAgain)} rows more were read than in an undisturbed run.`
+      : '',
+  );
+}
+
+function startUpSection({ startUp }: Results): string {
+  const titles = {
+    node: '`node -e 0`',
+    help: '`penstock --help`',
+    validate: '`penstock validate`, of what `penstock init` writes',
+    emptyWorker: "Temporal's server and an empty worker",
+    coldRun: '`penstock run` of one row, with no `penstock dev`',
+  };
+  const names = Object.keys(titles) as (keyof typeof titles)[];
+  const rows = startUp ? names.map((name) => [titles[name], (startUp[name] * 1000).toFixed(0)]) : [];
+  return section('Start-up', table(['Command', 'Median, ms'], rows));
+}

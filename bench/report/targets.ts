@@ -1,0 +1,159 @@
+import { MAIN_SHAPE, nameOf } from '../cases';
+import { entryOf, type Figure, fastestCompleteTool, peakOf, ratioOf } from '../figures';
+import { type CaseResult, FLOOR, PENSTOCK, type Results } from '../results';
+import type { RouteName } from '../routes';
+
+/** One figure that a target is judged by. */
+export interface Reading extends Figure {
+  readonly label: string;
+}
+
+export interface Target {
+  readonly work: string;
+  readonly goal: string;
+  readonly unit: 'x' | ' MB' | ' splits';
+  readonly readings: readonly Reading[];
+  holds(value: number): boolean;
+}
+
+/** How far a peak may grow with ten times the rows and still count as flat. */
+const FLAT = 1.25;
+/** Below this, a spool holds only its bookkeeping, and a ratio of sizes says nothing. */
+const EMPTY_SPOOL_MEGABYTES = 1;
+
+const atMost =
+  (limit: number) =>
+  (value: number): boolean =>
+    value <= limit;
+const atLeast =
+  (limit: number) =>
+  (value: number): boolean =>
+    value >= limit;
+const exact = (label: string, value: number): Reading => ({ label, value, isLowerBound: false });
+
+export function verdictOf({ readings, holds }: Target): string {
+  const missed = readings.filter(({ value }) => !holds(value)).length;
+  if (readings.length === 0) {
+    return 'not measured';
+  }
+  if (missed === 0) {
+    return 'met';
+  }
+  return readings.length === 1 ? 'missed' : `missed in ${missed} of ${readings.length}`;
+}
+
+export function targetsOf(results: Results): Target[] {
+  return [...speedTargets(Object.values(results.cases)), ...resourceTargets(results), ...startUpTargets(results)];
+}
+
+function speedTargets(cases: readonly CaseResult[]): Target[] {
+  const bulk = cases.filter(({ shape }) => shape !== 'tables' && shape !== 'single');
+  const over = (...routes: RouteName[]): CaseResult[] => bulk.filter(({ route }) => routes.includes(route));
+  const ratios = (chosen: readonly CaseResult[], tool: string, other: string): Reading[] =>
+    chosen.flatMap((result) => {
+      const ratio = ratioOf(result, tool, other);
+      return ratio ? { label: nameOf(result), ...ratio } : [];
+    });
+  const nearFloor = (work: string, limit: number, floor: string, ...routes: RouteName[]): Target => ({
+    work,
+    goal: `At most ${limit}x ${floor}`,
+    unit: 'x',
+    readings: ratios(over(...routes), PENSTOCK, FLOOR),
+    holds: atMost(limit),
+  });
+  return [
+    {
+      work: 'Every route',
+      goal: 'At least 2x faster than the fastest complete tool',
+      unit: 'x',
+      readings: cases.flatMap((result) => ratios([result], fastestCompleteTool(result) ?? '', PENSTOCK)),
+      holds: atLeast(2),
+    },
+    nearFloor('To a new table', 1.15, 'the pipe and the same index build', 'new-table'),
+    {
+      work: 'Overwrite of a table with a key',
+      goal: 'At least 1.3x faster than pgcopydb',
+      unit: 'x',
+      readings: ratios(over('overwrite'), 'pgcopydb', PENSTOCK),
+      holds: atLeast(1.3),
+    },
+    nearFloor('Append', 1.7, 'the pipe', 'append-keyed', 'append-plain'),
+    nearFloor('Upsert', 1.1, 'COPY and one INSERT … ON CONFLICT', 'upsert'),
+    nearFloor('To Parquet', 2.2, 'the drain', 'to-parquet'),
+    {
+      work: 'To Parquet, the further aim',
+      goal: 'No slower than ADBC',
+      unit: 'x',
+      readings: ratios(over('to-parquet'), PENSTOCK, 'ADBC'),
+      holds: atMost(1),
+    },
+    nearFloor('Parquet or CSV to PostgreSQL', 1.4, 'the pipe', 'from-parquet', 'from-csv'),
+    {
+      work: '200 small tables',
+      goal: 'Less time than a loop of `pg_dump` piped to `psql`',
+      unit: 'x',
+      readings: ratios(
+        cases.filter(({ shape }) => shape === 'tables'),
+        PENSTOCK,
+        FLOOR,
+      ),
+      holds: (value) => value < 1,
+    },
+  ];
+}
+
+function resourceTargets({ cases, resume }: Results): Target[] {
+  const growth = (measure: 'workerMegabytes' | 'spoolMegabytes', least: number): Reading[] =>
+    Object.values(cases)
+      .filter(({ shape }) => shape === 'large')
+      .flatMap((large) => {
+        const main = cases[nameOf({ shape: MAIN_SHAPE, route: large.route })];
+        const [before, after] = [main, large].map((result) => peakOf(entryOf(result, PENSTOCK), measure));
+        return before === undefined || after === undefined
+          ? []
+          : exact(nameOf(large), Math.max(after, least) / Math.max(before, least));
+      });
+  const flat = { goal: `At most ${FLAT}x the peak, with ten times the rows`, unit: 'x', holds: atMost(FLAT) } as const;
+  return [
+    {
+      work: "The worker's memory",
+      goal: 'Under 600 MB',
+      unit: ' MB',
+      readings: Object.values(cases).flatMap((result) => {
+        const peak = peakOf(entryOf(result, PENSTOCK), 'workerMegabytes');
+        return peak === undefined ? [] : exact(nameOf(result), peak);
+      }),
+      holds: (value) => value < 600,
+    },
+    { ...flat, work: 'Flat memory', readings: growth('workerMegabytes', 0) },
+    { ...flat, work: 'A bounded spool', readings: growth('spoolMegabytes', EMPTY_SPOOL_MEGABYTES) },
+    {
+      work: 'Killed at 80%, then resumed',
+      goal: 'Only the splits in flight are read again',
+      unit: ' splits',
+      readings: resume ? [exact(`of ${resume.splits}`, resume.splitsReadAgain)] : [],
+      holds: atMost(resume?.streams ?? 0),
+    },
+  ];
+}
+
+function startUpTargets({ startUp }: Results): Target[] {
+  return [
+    {
+      work: '`--help` and `validate`',
+      goal: 'At most 4x `node -e 0`',
+      unit: 'x',
+      readings: startUp
+        ? [exact('`--help`', startUp.help / startUp.node), exact('`validate`', startUp.validate / startUp.node)]
+        : [],
+      holds: atMost(4),
+    },
+    {
+      work: 'A cold one-row run',
+      goal: 'At most 2x the start of Temporal and an empty worker',
+      unit: 'x',
+      readings: startUp ? [exact('`run`', startUp.coldRun / startUp.emptyWorker)] : [],
+      holds: atMost(2),
+    },
+  ];
+}

@@ -1,0 +1,91 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import type { Case } from './cases';
+import type { ToolKind } from './tool';
+
+export const FLOOR = 'Floor';
+export const PENSTOCK = 'Penstock';
+
+export interface CpuSeconds {
+  /** All that was busy, the kernel included. */
+  readonly machine: number;
+  /** Idle while waiting for the disk. */
+  readonly diskWait: number;
+  readonly postgres: number;
+  readonly worker: number;
+  readonly temporal: number;
+  /** The command that was timed. */
+  readonly command: number;
+}
+
+export interface Run {
+  readonly seconds: number;
+  readonly cpu: CpuSeconds;
+  readonly workerMegabytes?: number;
+  readonly spoolMegabytes?: number;
+}
+
+/** How a copy differs from its source. */
+export interface Differences {
+  /** Empty if the checksums agree. */
+  readonly values: readonly string[];
+  readonly types: readonly string[];
+  readonly lacksKey: boolean;
+}
+
+/** What one tool made of one case. */
+export interface Entry {
+  readonly tool: string;
+  readonly kind: ToolKind;
+  runs: Run[];
+  differences?: Differences;
+  stoppedAfterSeconds?: number;
+  declined?: string;
+  failure?: string;
+}
+
+export interface CaseResult extends Pick<Case, 'shape' | 'route'> {
+  readonly rows: number;
+  readonly megabytes: number;
+  readonly entries: readonly Entry[];
+}
+
+export interface PeerResult {
+  readonly settings: string;
+  readonly version?: string;
+  readonly failure?: string;
+}
+
+export interface ResumeResult {
+  readonly rows: number;
+  readonly rowsAtKill: number;
+  readonly rowsReadAgain: number;
+  readonly splits: number;
+  readonly splitsReadAgain: number;
+  /** The most that Penstock has in flight. */
+  readonly streams: number;
+}
+
+/** Median seconds. */
+export type StartUpResult = Readonly<Record<'node' | 'help' | 'validate' | 'emptyWorker' | 'coldRun', number>>;
+
+export interface Results {
+  machine?: string;
+  readonly peers: Record<string, PeerResult>;
+  readonly cases: Record<string, CaseResult>;
+  resume?: ResumeResult;
+  startUp?: StartUpResult;
+}
+
+export function noResults(): Results {
+  return { peers: {}, cases: {} };
+}
+
+export function loadResults(file: string): Results {
+  return existsSync(file) ? (JSON.parse(readFileSync(file, 'utf8')) as Results) : noResults();
+}
+
+export function saveResults(file: string, results: Results): void {
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, `${JSON.stringify(results, null, 2)}\n`);
+}

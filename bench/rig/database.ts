@@ -1,0 +1,78 @@
+import { Client } from 'pg';
+import type { PostgresServer } from '../../harness/postgres';
+
+/** One database, in each of the spellings that tools ask for. */
+export interface Address {
+  readonly name: string;
+  readonly url: string;
+  readonly jdbcUrl: string;
+  readonly user: string;
+  readonly password: string;
+}
+
+export interface Column {
+  readonly name: string;
+  readonly type: string;
+}
+
+export function addressOf(server: PostgresServer, name: string): Address {
+  const { host, username, password } = new URL(server.url);
+  return {
+    name,
+    url: `postgresql://${username}:${password}@${host}/${name}`,
+    jdbcUrl: `jdbc:postgresql://${host}/${name}`,
+    user: username,
+    password,
+  };
+}
+
+export async function withClient<Result>({ url }: Address, work: (client: Client) => Promise<Result>): Promise<Result> {
+  const client = new Client(url);
+  await client.connect();
+  try {
+    return await work(client);
+  } finally {
+    await client.end();
+  }
+}
+
+/** Runs statements in one session, and gives the rows of the last. */
+export function query<Row extends object>(address: Address, ...statements: string[]): Promise<Row[]> {
+  return withClient(address, async (client) => {
+    let rows: Row[] = [];
+    for (const statement of statements) {
+      rows = (await client.query(statement)).rows;
+    }
+    return rows;
+  });
+}
+
+export async function queryValue(address: Address, statement: string): Promise<string> {
+  const [row = {}] = await query(address, statement);
+  return String(Object.values(row)[0]);
+}
+
+export function columnsOf(address: Address, table: string): Promise<Column[]> {
+  return query(
+    address,
+    `select attname as name, format_type(atttypid, atttypmod) as type from pg_attribute
+     where attrelid = to_regclass('${table}') and attnum > 0 and not attisdropped order by attnum`,
+  );
+}
+
+export async function keyOf(address: Address, table: string): Promise<string | undefined> {
+  const [key] = await query<{ name: string }>(
+    address,
+    `select attname as name from pg_index join pg_attribute on attrelid = indrelid and attnum = indkey[0]
+     where indrelid = to_regclass('${table}') and indisprimary`,
+  );
+  return key?.name;
+}
+
+export function createTable(table: string, columns: readonly Column[], kind: '' | 'unlogged' = ''): string {
+  return `create ${kind} table ${table} (${columns.map(({ name, type }) => `${name} ${type}`).join(', ')})`;
+}
+
+export function addKey(table: string, key: string | undefined): string[] {
+  return key ? [`alter table ${table} add primary key (${key})`] : [];
+}

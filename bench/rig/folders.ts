@@ -1,0 +1,13 @@
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import envPaths from 'env-paths';
+
+export const PROJECT_FOLDER = join(__dirname, '../../..');
+/** Among the sources, since the build copies no SQL and no Python. */
+export const BENCH_FOLDER = join(PROJECT_FOLDER, 'bench');
+export const CACHE_FOLDER = join(process.env.PENSTOCK_CACHE_DIR || envPaths('penstock', { suffix: '' }).cache, 'bench');
+
+export async function emptyFolder(folder: string): Promise<void> {
+  await rm(folder, { recursive: true, force: true });
+  await mkdir(folder, { recursive: true });
+}

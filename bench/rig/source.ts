@@ -1,0 +1,56 @@
+import { join } from 'node:path';
+import { SHAPES, type ShapeName } from '../shapes';
+import { STREAMS } from '../tool';
+import { type Address, type Column, columnsOf, keyOf, query, queryValue } from './database';
+import { BENCH_FOLDER } from './folders';
+import { runSqlFile } from './psql';
+
+/** A shape's data, as it was generated. All its tables are like the first. */
+export interface Source {
+  readonly address: Address;
+  readonly table: string;
+  readonly tables: readonly string[];
+  readonly columns: readonly Column[];
+  readonly key: string | undefined;
+  /** Of each table. */
+  readonly rows: number;
+  readonly megabytes: number;
+  /** A condition for each stream. Ranges of pages are the cheapest way to share a table out. */
+  readonly ranges: readonly string[];
+}
+
+export async function generateSource(address: Address, shape: ShapeName, mainRows: number): Promise<Source> {
+  const rows = SHAPES[shape].rows(mainRows);
+  await runSqlFile(address, join(BENCH_FOLDER, SHAPES[shape].script), rows);
+  const found = await query<{ name: string; bytes: string }>(
+    address,
+    'select relname as name, pg_table_size(relid) as bytes from pg_stat_user_tables order by relid',
+  );
+  const tables = found.map(({ name }) => name);
+  const [table = ''] = tables;
+  const pages = Number(await queryValue(address, `select relpages from pg_class where oid = '${table}'::regclass`));
+  const boundary = (stream: number): string => `'(${Math.ceil((pages * stream) / STREAMS)},0)'`;
+  return {
+    address,
+    table,
+    tables,
+    columns: await columnsOf(address, table),
+    key: await keyOf(address, table),
+    rows,
+    megabytes: found.reduce((sum, { bytes }) => sum + Number(bytes), 0) / 1e6,
+    ranges: Array.from(
+      { length: STREAMS },
+      (_, stream) => `ctid >= ${boundary(stream)} and ctid < ${boundary(stream + 1)}`,
+    ),
+  };
+}
+
+/** A query for each stream. */
+export function selectRanges({ table, ranges }: Source, list = '*', condition = 'true'): string[] {
+  return ranges.map((range) => `select ${list} from ${table} where ${range} and ${condition}`);
+}
+
+/** The input files hold these types as plain strings, which every tool can read. */
+export function asInFiles({ name, type }: Column): Column {
+  return { name, type: /^(character varying|uuid|jsonb)/.test(type) ? 'text' : type };
+}

@@ -1,0 +1,50 @@
+import type { ExistingTable } from '../routes';
+import type { Job } from '../tool';
+import { runCommand } from './command';
+import { addKey, createTable, query } from './database';
+import { emptyFolder } from './folders';
+import { pipe } from './psql';
+import { type Source, selectRanges } from './source';
+
+/** They have negative keys. */
+export const EARLIER_ROWS = 1000;
+
+/** Clears what the last run left, sets up what the route starts from, and lets no dirty page wait for the next. */
+export async function prepareTarget({ route, source, target, output, scratch }: Job): Promise<void> {
+  await Promise.all([emptyFolder(output), emptyFolder(scratch)]);
+  await query(
+    target,
+    // The statements of a tool that was stopped may still be running.
+    `select pg_terminate_backend(pid, 10000) from pg_stat_activity
+     where backend_type = 'client backend' and state <> 'idle' and pid <> pg_backend_pid()`,
+    'drop schema if exists public, public_staging cascade',
+    'create schema public',
+  );
+  if (route.existing) {
+    await query(target, createTable(source.table, source.columns));
+    await pipe(source.address, existingRows(source, route.existing), target, source.table);
+    await query(
+      target,
+      ...addKey(source.table, route.existing.hasKey ? source.key : undefined),
+      `vacuum (analyze) ${source.table}`,
+    );
+  }
+  await query(target, 'checkpoint');
+  await runCommand('sync', []);
+}
+
+function existingRows(source: Source, { holds }: ExistingTable): string[] {
+  const replacing = (column: string, expression: string): string =>
+    source.columns.map(({ name }) => (name === column ? expression : name)).join(', ');
+  const stale = replacing('linenumber', '0');
+  switch (holds) {
+    case 'nothing':
+      return [];
+    case 'earlier':
+      return [`select ${replacing('id', '-id')} from ${source.table} where id <= ${EARLIER_ROWS}`];
+    case 'stale':
+      return selectRanges(source, stale);
+    case 'half stale':
+      return selectRanges(source, stale, 'id % 2 = 0');
+  }
+}

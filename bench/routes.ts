@@ -1,0 +1,78 @@
+export type FileFormat = 'parquet' | 'csv';
+export type Place = 'postgres' | FileFormat;
+
+/** A table that is there before the clock starts. */
+export interface ExistingTable {
+  readonly hasKey: boolean;
+  /** `earlier`: a few rows with other keys, which must stay. `stale`: rows with the source's keys and other values. */
+  readonly holds: 'nothing' | 'earlier' | 'stale' | 'half stale';
+}
+
+export interface Route {
+  readonly title: string;
+  readonly from: Place;
+  readonly to: Place;
+  readonly mode: 'create' | 'append' | 'overwrite' | 'upsert';
+  readonly existing?: ExistingTable;
+  /** The files are in a bucket, and not on the local disk. */
+  readonly isOnS3?: boolean;
+  /** Every column gets a new name, a decimal and a date leave the source as text, and an integer is widened. */
+  readonly isConverted?: boolean;
+  /** SQL for the rows whose price cannot be converted. */
+  readonly dirtyRows?: string;
+}
+
+export const RENAMED_PREFIX = 'l_';
+
+const COPY = { from: 'postgres', to: 'postgres', mode: 'create' } as const;
+
+const DEFINITIONS = {
+  'new-table': { ...COPY, title: 'To a new table' },
+  overwrite: {
+    ...COPY,
+    title: 'Overwrite of a full table with a key',
+    mode: 'overwrite',
+    existing: { hasKey: true, holds: 'stale' },
+  },
+  'append-keyed': {
+    ...COPY,
+    title: 'Append to a table with a key',
+    mode: 'append',
+    existing: { hasKey: true, holds: 'earlier' },
+  },
+  'append-plain': {
+    ...COPY,
+    title: 'Append to a table with no index',
+    mode: 'append',
+    existing: { hasKey: false, holds: 'earlier' },
+  },
+  upsert: {
+    ...COPY,
+    title: 'Upsert, half of the rows new',
+    mode: 'upsert',
+    existing: { hasKey: true, holds: 'half stale' },
+  },
+  'to-parquet': { ...COPY, title: 'To Parquet', to: 'parquet' },
+  'to-csv': { ...COPY, title: 'To CSV', to: 'csv' },
+  'from-parquet': { ...COPY, title: 'Parquet to a new table', from: 'parquet' },
+  'from-csv': {
+    ...COPY,
+    title: 'CSV to an empty table',
+    from: 'csv',
+    mode: 'append',
+    existing: { hasKey: false, holds: 'nothing' },
+  },
+  'from-csv-inferred': { ...COPY, title: 'CSV to a new table, with inferred types', from: 'csv' },
+  'to-s3': { ...COPY, title: 'To Parquet on S3', to: 'parquet', isOnS3: true },
+  'from-s3': { ...COPY, title: 'Parquet on S3 to a new table', from: 'parquet', isOnS3: true },
+  converted: { ...COPY, title: 'Renamed and converted', isConverted: true },
+  'converted-dirty': {
+    ...COPY,
+    title: 'Renamed and converted, 0.1% dirty',
+    isConverted: true,
+    dirtyRows: 'id % 1000 = 0',
+  },
+} as const satisfies Record<string, Route>;
+
+export type RouteName = keyof typeof DEFINITIONS;
+export const ROUTES: Readonly<Record<RouteName, Route>> = DEFINITIONS;

@@ -1,0 +1,2 @@
+\ir ../table.sql
+alter table lineitem drop constraint lineitem_pkey;

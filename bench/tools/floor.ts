@@ -1,0 +1,55 @@
+import { FLOOR } from '../results';
+import { addKey, createTable, query } from '../rig/database';
+import { drain, PSQL, pipe, runScript, writeCsv } from '../rig/psql';
+import { asInFiles, selectRanges } from '../rig/source';
+import type { Job, Tool } from '../tool';
+
+/** The least that PostgreSQL's own programs need to land the same rows. It reads no file, and writes no Parquet. */
+export const floor: Tool = {
+  name: FLOOR,
+  kind: 'floor',
+  run(job) {
+    const { route, source, target, output } = job;
+    if (route.to === 'parquet') {
+      return drain(source.address, selectRanges(source));
+    }
+    if (route.to === 'csv') {
+      return writeCsv(source.address, selectRanges(source), output);
+    }
+    if (source.tables.length > 1) {
+      return dumpEachTable(job);
+    }
+    if (route.mode === 'append') {
+      return pipe(source.address, selectRanges(source), target, source.table);
+    }
+    return route.mode === 'upsert' ? upsert(job) : replaceTable(job);
+  },
+};
+
+/** Files have no key, so a table that is created from them gets none. */
+async function replaceTable({ route, source, target }: Job): Promise<void> {
+  const isFromFiles = route.from !== 'postgres';
+  const columns = isFromFiles ? source.columns.map(asInFiles) : source.columns;
+  const list = columns.map(({ name, type }) => `${name}::${type}`).join(', ');
+  await query(target, `drop table if exists ${source.table}`, createTable(source.table, columns));
+  await pipe(source.address, selectRanges(source, list), target, source.table);
+  await query(target, ...addKey(source.table, isFromFiles ? undefined : source.key));
+}
+
+async function upsert({ source, target }: Job): Promise<void> {
+  const updates = source.columns
+    .filter(({ name }) => name !== source.key)
+    .map(({ name }) => `${name} = excluded.${name}`);
+  await query(target, createTable('staged', source.columns, 'unlogged'));
+  await pipe(source.address, selectRanges(source), target, 'staged');
+  await query(
+    target,
+    `insert into ${source.table} select * from staged on conflict (${source.key}) do update set ${updates.join(', ')}`,
+    'drop table staged',
+  );
+}
+
+function dumpEachTable({ source, target }: Job): Promise<unknown> {
+  const loop = `for table in "\${@:3}"; do pg_dump -d "$1" -t "$table" | ${PSQL} -d "$2" > /dev/null; done`;
+  return runScript(loop, source.address.url, target.url, ...source.tables);
+}

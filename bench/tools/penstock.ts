@@ -1,0 +1,56 @@
+import { basename, relative } from 'node:path';
+import { PENSTOCK } from '../results';
+import type { Rig } from '../rig/rig';
+import { type FileFormat, RENAMED_PREFIX } from '../routes';
+import type { Job, Tool } from '../tool';
+
+const WRITE_MODES = { create: 'directlyInsert', append: 'directlyInsert', overwrite: 'overwrite', upsert: 'upsert' };
+const CONVERTED_TYPES: Record<string, string> = { partkey: 'bigint', price: 'decimal(15,2)', shipdate: 'date' };
+
+/** `penstock run` of a task with default settings. */
+export function penstockRunning(taskFile: string, rig: Rig): Tool {
+  return { name: PENSTOCK, kind: 'penstock', run: (_job, signal) => rig.workspace.penstock(['run', taskFile], signal) };
+}
+
+/** Gives the file's name. A task remembers its source's columns, so each needs a name of its own. */
+export function writeTask(name: string, job: Job, rig: Rig): string {
+  const { route, source, input, output } = job;
+  const files = (folder: string, format: FileFormat): object => ({
+    type: 'file',
+    parameter: route.isOnS3
+      ? { dataSourceName: 'bucket', path: basename(folder), format }
+      : { dataSourceName: 'disk', path: relative(rig.folder, folder), format },
+  });
+  const isMany = source.tables.length > 1;
+  const columns = route.isConverted ? convertedColumns(job) : undefined;
+  const reader = {
+    dataSourceName: 'source',
+    ...(isMany ? { tableNamePattern: '.*' } : { tableName: source.table }),
+    columns: columns?.read,
+  };
+  const writer = {
+    dataSourceName: 'target',
+    tableName: isMany ? undefined : source.table,
+    writeMode: WRITE_MODES[route.mode],
+    columns: columns?.written,
+  };
+  const configuration = {
+    reader: route.from === 'postgres' ? { type: 'pg', parameter: reader } : files(input, route.from),
+    writer: route.to === 'postgres' ? { type: 'pg', parameter: writer } : files(output, route.to),
+    operator: { parameter: route.isConverted ? { dirtyRecordsCleansing: { maxRatio: 0.01 } } : {} },
+  };
+  const file = `${name.replace('/', '-')}.copydata.json`;
+  rig.workspace.write(file, { configuration });
+  return file;
+}
+
+function convertedColumns({ route, source }: Job): { read: object[]; written: object[] } {
+  const expressions: Record<string, string> = {
+    price: `case when ${route.dirtyRows ?? 'false'} then 'n/a' else price::text end as price`,
+    shipdate: 'shipdate::text as shipdate',
+  };
+  return {
+    read: source.columns.map(({ name }) => ({ name: expressions[name] ?? name })),
+    written: source.columns.map(({ name }) => ({ name: RENAMED_PREFIX + name, type: CONVERTED_TYPES[name] })),
+  };
+}
