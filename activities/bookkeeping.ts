@@ -5,6 +5,7 @@ import { itemsOf } from '../definitions/run-values';
 import { decideBranch } from '../engine/nodes/condition';
 import { locate, type RunView, viewOf } from '../engine/nodes/locate';
 import type { Runtime } from '../engine/runtime';
+import { totalRows } from '../store/reports';
 import { guard } from './guard';
 import type { Bookkeeping } from './types';
 
@@ -43,6 +44,14 @@ export function bookkeepingActivities(runtime: Runtime): Bookkeeping {
       guard(runtime, async () =>
         (await store.listings.range(runId, listing, from, to)).map(({ label }) => label.slice(0, 200)),
       ),
+    sumLoads: (node) =>
+      guard(runtime, async () => {
+        const loads = await store.reports.loads(node.runId, pathOf(node));
+        return {
+          output: { ...totalRows(loads.filter(({ state }) => state === 'published')) },
+          hasLeftovers: (await store.loads.uncleaned(node.runId, pathOf(node))).length > 0,
+        };
+      }),
   };
 }
 

@@ -2,6 +2,7 @@ import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activ
 import { Failure, type FailureKind, messageOf } from '../definitions/failure';
 import { InputError } from '../definitions/problems';
 import type { Runtime } from '../engine/runtime';
+import type { WordedFailure } from './types';
 
 const HEARTBEAT_MILLIS = 250;
 
@@ -18,11 +19,27 @@ export async function guard<Result>(runtime: Runtime, work: (signal: AbortSignal
   }
 }
 
+/** Words the failure of one part of an activity, which goes on with the others. Throws one that a retry may get past. */
+export function lastingFailure(runtime: Runtime, error: unknown): WordedFailure {
+  const context = Context.current();
+  if (context.cancellationSignal.aborted || kindOf(error) === 'transient') {
+    throw error;
+  }
+  return wordAndLog(runtime, context, error);
+}
+
 /** The failure carries no cause and no stack, since Temporal's history keeps it and its UI shows it. */
 function forTemporal(runtime: Runtime, context: Context, error: unknown): Error {
   if (context.cancellationDetails?.cancelRequested) {
     return new CancelledFailure('cancelled');
   }
+  const { kind, message } = wordAndLog(runtime, context, error);
+  return Object.assign(ApplicationFailure.create({ message, type: kind, nonRetryable: kind !== 'transient' }), {
+    stack: '',
+  });
+}
+
+function wordAndLog(runtime: Runtime, context: Context, error: unknown): WordedFailure {
   // A worker that shuts down, or wakes after its time, has not been cancelled: another one carries on.
   const wasStopped = context.cancellationSignal.aborted;
   const kind = wasStopped ? 'transient' : kindOf(error);
@@ -33,9 +50,7 @@ function forTemporal(runtime: Runtime, context: Context, error: unknown): Error 
     { step, attempt, workflow: workflowExecution?.workflowId, kind, stack },
     message,
   );
-  return Object.assign(ApplicationFailure.create({ message, type: kind, nonRetryable: kind !== 'transient' }), {
-    stack: '',
-  });
+  return { kind, message };
 }
 
 /** What no connector has judged comes from the store or the machine, and may pass. */

@@ -1,13 +1,23 @@
+import type { FailureKind } from '../definitions/failure';
 import type { JsonObject } from '../definitions/json';
 import type { NodeAddress } from '../definitions/plan';
 import type { OpenedLoad } from '../engine/protocol/load';
 
-/** One of the loads that a `dts_batch` node has listed. */
-export interface LoadAddress {
+/** Some of the loads that a `dts_batch` node has listed, from one position up to another. */
+export interface LoadRange {
   readonly node: NodeAddress;
   readonly listing: string;
-  readonly position: number;
+  readonly from: number;
+  readonly to: number;
 }
+
+export interface WordedFailure {
+  readonly kind: FailureKind;
+  readonly message: string;
+}
+
+/** What became of one load of a range. */
+export type Opening = { readonly opened: OpenedLoad } | { readonly failure: WordedFailure };
 
 export type { OpenedLoad };
 
@@ -32,20 +42,22 @@ export interface Bookkeeping {
   countItems(node: NodeAddress): Promise<number>;
   itemLabels(node: NodeAddress, from: number, to: number): Promise<string[]>;
   loadLabels(runId: string, listing: string, from: number, to: number): Promise<string[]>;
+  /** The output of a `dts_batch` node, and whether it has staging left. */
+  sumLoads(node: NodeAddress): Promise<{ output: JsonObject; hasLeftovers: boolean }>;
 }
 
 /** These reach data sources. They send heartbeats, and each may be repeated at any point. */
 export interface Work {
   runStatement(node: NodeAddress): Promise<{ rowsAffected: number }>;
   listLoads(node: NodeAddress): Promise<{ id: string; count: number; parallelism: number }>;
-  openLoad(load: LoadAddress): Promise<OpenedLoad>;
+  /** One after another. Only a failure that may pass stops it, to be repeated as a whole. */
+  openLoads(range: LoadRange): Promise<Opening[]>;
   /** Signals `HELD_SIGNAL` to its workflow once splits may start, and ends when all are done. */
   holdLoad(key: string): Promise<void>;
   stageSplit(key: string, index: number, streams: number): Promise<void>;
   publishLoad(key: string): Promise<void>;
   closeLoads(node: NodeAddress): Promise<void>;
-  /** Gives the node's output. */
-  finishLoads(node: NodeAddress): Promise<JsonObject>;
+  abandonLeftovers(node: NodeAddress): Promise<void>;
 }
 
 /** Carries the load's key, and the number of splits that may be in flight. */

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Request, Router } from 'express';
 import { parse } from 'lossless-json';
 import { z } from 'zod';
@@ -11,8 +10,6 @@ import { planRun, planSchema } from './dry-run';
 import { cancelRun, findRun, replayRun, resumeRun, resumeSchema, startRun, startSchema } from './runs';
 import type { Services } from './services';
 import { viewDirtyRow, viewRun } from './views';
-
-const WAIT_POLL_MILLIS = 15;
 
 const count = (fallback: number, most: number): z.ZodType<number> =>
   z.coerce.number().pipe(z.int().min(0).max(most)).default(fallback);
@@ -59,9 +56,7 @@ export function apiRoutes(services: Services): Router {
   routes.get('/runs/:id', async (request, response) => {
     const { id } = request.params;
     const deadline = Date.now() + checked(waitQuery, request.query).wait;
-    while (Date.now() < deadline && !response.closed && (await runtime.store.runs.statusOf(id)) === 'running') {
-      await sleep(WAIT_POLL_MILLIS);
-    }
+    await runtime.store.whileRunning(id, () => Date.now() < deadline && !response.closed);
     response.json(await viewRun(services, await findRun(services, id)));
   });
   routes.post('/runs/:id/resume', async (request, response) => {

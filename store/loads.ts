@@ -78,6 +78,13 @@ export class Loads {
     return loadOf(await this.#all().where('key', '=', key).executeTakeFirstOrThrow());
   }
 
+  /** Whether it is published or void. */
+  async isOver(key: string): Promise<boolean> {
+    const query = this.#database.selectFrom('loads').select('state').where('key', '=', key);
+    const { state } = await query.executeTakeFirstOrThrow();
+    return state === 'published' || state === 'void';
+  }
+
   async latest<Plan>(id: string): Promise<LoadRecord<Plan> | undefined> {
     const row = await this.#all().where('id', '=', id).orderBy('generation', 'desc').limit(1).executeTakeFirst();
     return row && loadOf(row);

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { type Dialect, Kysely, Migrator, sql } from 'kysely';
 import { messageOf } from '../definitions/failure';
 import { Definitions } from './definitions';
@@ -15,6 +16,11 @@ import { Statements } from './statements';
 import type { Database, Tables } from './tables';
 
 const MIGRATIONS = { '0001-initial': initial };
+
+/** For a run that ends in another process. */
+const RUN_POLL_MILLIS = 100;
+/** Tells of each run that this process ends, by its id. */
+const runEnds = new EventEmitter().setMaxListeners(0);
 
 export type StoreLocation = { readonly file: string } | { readonly url: string };
 
@@ -78,13 +84,21 @@ export class Store {
   }
 
   /** Ends one execution of a run, and with it the nodes that had no say. */
-  finishRun(id: string, execution: number, status: RunStatus, error: string | null): Promise<void> {
-    return this.transaction(async (store) => {
+  async finishRun(id: string, execution: number, status: RunStatus, error: string | null): Promise<void> {
+    await this.transaction(async (store) => {
       if (await store.runs.finish(id, execution, status, error)) {
         await store.nodes.endUnfinished(id, status);
         await store.listings.clear(id);
       }
     });
+    runEnds.emit(`ended ${id}`);
+  }
+
+  /** Waits until a run has ended, but only as long as `goOn` holds. */
+  async whileRunning(id: string, goOn: () => boolean): Promise<void> {
+    while (goOn() && (await this.runs.statusOf(id)) === 'running') {
+      await once(runEnds, `ended ${id}`, { signal: AbortSignal.timeout(RUN_POLL_MILLIS) }).catch(() => {});
+    }
   }
 
   async ping(): Promise<void> {

@@ -4,12 +4,19 @@ import { WorkspaceFiles } from './workspace-files';
 
 export const SETTINGS_FILE = 'penstock.yaml';
 
-/** A workspace with its settings. They are read at each use, so a mended password needs no restart. */
+/** One small load asks for the settings dozens of times. */
+const FRESH_MILLIS = 50;
+
+/** A workspace with its settings. They are read again and again, so a mended password needs no restart. */
 export class WorkspaceFolder extends WorkspaceFiles {
   #parsed: { readonly text: string; readonly workspace: Workspace } | undefined;
+  #readAt = 0;
 
   /** For work in progress, which goes on under the last good settings while the file is being edited. */
   settings(): Workspace {
+    if (this.#parsed && performance.now() - this.#readAt < FRESH_MILLIS) {
+      return this.#parsed.workspace;
+    }
     try {
       return this.checkedSettings();
     } catch (error) {
@@ -26,6 +33,7 @@ export class WorkspaceFolder extends WorkspaceFiles {
     if (this.#parsed?.text !== source.text) {
       this.#parsed = { text: source.text, workspace: parseWorkspace(source, CONNECTORS) };
     }
+    this.#readAt = performance.now();
     return this.#parsed.workspace;
   }
 }

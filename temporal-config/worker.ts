@@ -17,6 +17,9 @@ const OPEN_POLLS = 2;
  * this corrupts Node's async hooks and aborts the worker. The option is missing from the SDK's public type.
  */
 const NO_DEADLOCK_DETECTION = { isolateExecutionTimeout: '30 days' };
+/** Each heartbeat is a write in Temporal, and a cancel comes as the answer to one. */
+const LONGEST_HEARTBEAT_MILLIS = 1000;
+const HEARTBEATS_PER_TIMEOUT = 6;
 const SWEEP_MILLIS = 60_000;
 
 export interface RunningWorker {
@@ -35,7 +38,7 @@ export async function startWorker(runtime: Runtime, settings: TemporalSettings):
     connection,
     namespace: settings.namespace,
     // By default most heartbeats are held back, which delays a cancel by as much.
-    maxHeartbeatThrottleInterval: 500,
+    maxHeartbeatThrottleInterval: Math.min(LONGEST_HEARTBEAT_MILLIS, runtime.leaseMillis / HEARTBEATS_PER_TIMEOUT),
     maxConcurrentActivityTaskPolls: OPEN_POLLS,
     shutdownForceTime: 10_000,
   };

@@ -45,9 +45,12 @@ export function inPages(
   if (count <= MOST_UNPAGED) {
     return run.here({ from: 0, to: count });
   }
-  const pages = Array.from({ length: Math.ceil(count / PAGE) }, (_, page) => ({
-    from: page * PAGE,
-    to: Math.min(count, (page + 1) * PAGE),
+  return inWindow(rangesOf({ from: 0, to: count }, PAGE), { width: 1, continueOnError }, run.asChild);
+}
+
+export function rangesOf({ from, to }: Range, size: number): Range[] {
+  return Array.from({ length: Math.ceil((to - from) / size) }, (_, index) => ({
+    from: from + index * size,
+    to: Math.min(to, from + (index + 1) * size),
   }));
-  return inWindow(pages, { width: 1, continueOnError }, run.asChild);
 }

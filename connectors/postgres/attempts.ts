@@ -6,9 +6,16 @@ import type { Session } from './session';
  * A frozen worker keeps its transaction and its locks for as long as it likes. So every transaction carries the name
  * of its attempt, and a retry ends the sessions of the attempts before it.
  */
-export async function beginAttempt(session: Session, attempt: Attempt, step: string, begin = 'begin'): Promise<void> {
+export async function beginAttempt(
+  session: Session,
+  attempt: Attempt,
+  step: string,
+  begin = 'begin',
+  ...statements: string[]
+): Promise<void> {
   await endAttempts(session, attempt, step);
-  await session.run(`${begin}; set local application_name = ${sqlValue(attemptName(attempt, step))}`);
+  const naming = `set local application_name = ${sqlValue(attemptName(attempt, step))}`;
+  await session.run([begin, naming, ...statements].join('; '));
 }
 
 export function attemptName({ key, attempt }: Attempt, step: string): string {

@@ -83,7 +83,7 @@ export async function describeRelation(session: Session, table: TableName): Prom
 
 /** The columns that a query gives, without running it. */
 export async function describeQuery(session: Session, query: string): Promise<Column[]> {
-  const [{ fields = [] } = {}] = await session.run(`select * from (${query}\n) as described limit $1`, [0]);
+  const fields = await session.fieldsOf(query);
   const types = await describeTypes(
     session,
     fields.map((field) => ({ oid: field.dataTypeID, modifier: field.dataTypeModifier })),

@@ -3,9 +3,10 @@ import { Failure } from '../../definitions/failure';
 import { sqlValue } from '../../definitions/sql-template';
 import type { DataSource } from '../contract';
 import { PostgresFailure } from './errors';
-import { Session } from './session';
+import { Session, type SessionOptions } from './session';
 import { postgresSettings } from './spec';
 
+const settingsSchema = postgresSettings.loose();
 const pools = new Map<string, Pool>();
 const prepared = new WeakSet<PoolClient>();
 
@@ -16,15 +17,12 @@ const SESSION_SETTINGS = `
   set default_transaction_isolation = 'read committed';
   set statement_timeout = 0; set idle_in_transaction_session_timeout = 0`;
 
+/** The server would compile each split's query anew, and rows that are only moved gain nothing by it. */
+const NO_COMPILING = 'set jit = off';
+
 /** Otherwise a crash of the server could take back a commit that the store has recorded. */
 const DURABLE_COMMITS = `
   select set_config('synchronous_commit', 'local', false) where current_setting('synchronous_commit') = 'off'`;
-
-export interface SessionOptions {
-  readonly signal?: AbortSignal;
-  /** Whether users' statements run on it, which may leave settings and temporary tables behind. */
-  readonly private?: boolean;
-}
 
 /** One `pg` data source. The engine limits how many connections are in use; the pool only keeps them warm. */
 export class Database {
@@ -34,7 +32,7 @@ export class Database {
   readonly #url: string;
 
   constructor({ name, settings, timezone }: DataSource) {
-    const { url, stagingSchema } = postgresSettings.loose().parse(settings);
+    const { url, stagingSchema } = settingsSchema.parse(settings);
     if (!/^postgres(?:ql)?:\/\//.test(url)) {
       throw new Failure('permanent', `data source "${name}": "url" must start with postgres://`);
     }
@@ -47,12 +45,14 @@ export class Database {
   async use<Result>(options: SessionOptions, work: (session: Session) => Promise<Result>): Promise<Result> {
     const place = `data source "${this.name}"`;
     const client = await this.#connect(place);
-    const session = new Session(client, place, options.signal);
+    const session = new Session(client, place, options);
     let reuse = false;
     try {
       options.signal?.throwIfAborted();
       if (!prepared.has(client)) {
-        await session.run(`${SESSION_SETTINGS}; ${DURABLE_COMMITS}; set timezone = ${sqlValue(this.timezone)}`);
+        await session.run(
+          `${SESSION_SETTINGS}; ${DURABLE_COMMITS}; ${NO_COMPILING}; set timezone = ${sqlValue(this.timezone)}`,
+        );
         prepared.add(client);
       }
       const result = await work(session);

@@ -47,7 +47,18 @@ export function hasCode(error: unknown, ...codes: string[]): error is PostgresFa
   return error instanceof PostgresFailure && codes.includes(error.code ?? '');
 }
 
-export const UNDEFINED_TABLE = '42P01';
+/** Whether a table or its schema is not there. */
+export function isMissing(error: unknown): boolean {
+  return hasCode(error, '42P01', '3F000');
+}
+
+/** For a `catch`. */
+export function unlessMissing(error: unknown): undefined {
+  if (isMissing(error)) {
+    return undefined;
+  }
+  throw error;
+}
 
 /** Why a row was refused, or nothing where the error is not about the data. */
 export type Judge = (error: PostgresFailure) => DirtyCategory | undefined;

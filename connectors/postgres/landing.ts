@@ -6,6 +6,7 @@ import { primaryKeyDdl } from './ddl';
 import { hasCode, isRowError, judgeInsert, type PostgresFailure } from './errors';
 import type { Place } from './place';
 import { rejectRepeatedKeys, sameKey, screen } from './screening';
+import { seal } from './seal';
 import type { Session } from './session';
 import { type Reason, Sieve } from './sieve';
 
@@ -30,7 +31,7 @@ export class Landing {
   }
 
   /** The staging table becomes the target. */
-  async byRenaming(): Promise<number> {
+  async byRenaming(rowsStaged: number): Promise<number> {
     const { staging, target } = this.#place;
     const moved = qualified({ schema: target.schema, name: staging.name });
     if (staging.schema !== target.schema) {
@@ -38,17 +39,18 @@ export class Landing {
     }
     await this.#session.run(`alter table ${moved} rename to ${quoteIdentifier(target.name)}`);
     const sieve = new Sieve(this.#session, this.#target, this.#load.columns, this.#rejections);
-    for (const ddl of primaryKeyDdl(target, this.#load)) {
-      await this.#session
-        .savepoint(() => this.#session.run(ddl))
-        .catch(async (error) => {
-          if (!hasCode(error, '23505')) {
-            throw error;
-          }
-          await rejectRepeatedKeys(sieve, this.#target, this.#load.keyColumns);
-          await this.#session.run(ddl);
-        });
+    const [keyDdl] = primaryKeyDdl(target, this.#load);
+    if (keyDdl) {
+      await this.#session.runOrUndo(keyDdl).catch(async (error) => {
+        if (!hasCode(error, '23505')) {
+          throw error;
+        }
+        await rejectRepeatedKeys(sieve, this.#target, this.#load.keyColumns);
+        await this.#session.run(keyDdl);
+      });
     }
+    const rows = rowsStaged - sieve.rejected;
+    await seal(this.#session, this.#place, { table: target, rows, indexed: keyDdl !== undefined });
     return sieve.rejected;
   }
 

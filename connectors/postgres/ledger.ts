@@ -1,4 +1,5 @@
 import { qualified } from './catalog';
+import { unlessMissing } from './errors';
 import type { Place } from './place';
 import type { Session } from './session';
 
@@ -23,13 +24,10 @@ export class Ledger {
     this.#key = key;
   }
 
-  async exists(): Promise<boolean> {
-    return (await this.#session.value('select to_regclass($1) is not null', [this.#table])) === true;
-  }
-
-  async read<Entry>(part: number): Promise<Entry | undefined> {
+  /** Gives nothing where there is no ledger. That fails a transaction, so one must look first. */
+  read<Entry>(part: number): Promise<Entry | undefined> {
     const query = `select receipt from ${this.#table} where load = $1 and part = $2`;
-    return (await this.exists()) ? this.#session.value<Entry>(query, [this.#key, part]) : undefined;
+    return this.#session.value<Entry>(query, [this.#key, part]).catch(unlessMissing);
   }
 
   /** Gives false where another attempt has committed this part. Waits for one that is about to. */
@@ -39,6 +37,7 @@ export class Ledger {
   }
 
   async forgetSplits(): Promise<void> {
-    await this.#session.run(`delete from ${this.#table} where load = $1 and part <> $2`, [this.#key, PUBLISHED]);
+    const remove = `delete from ${this.#table} where load = $1 and part <> $2`;
+    await this.#session.run(remove, [this.#key, PUBLISHED]).catch(unlessMissing);
   }
 }

@@ -1,16 +1,15 @@
 import { Failure, messageOf } from '../../definitions/failure';
-import { sqlValue } from '../../definitions/sql-template';
 import type { WriterParameters } from '../../definitions/task';
 import type { Load, Outcome, Receipt, Turn } from '../contract';
 import { beginAttempt, endSessions } from './attempts';
 import { describeRelation, isTable, qualified, type Relation } from './catalog';
 import { addColumnsDdl, createTableDdl, primaryKeyDdl, typeOf } from './ddl';
-import { hasCode, PostgresFailure, UNDEFINED_TABLE } from './errors';
+import { isMissing, PostgresFailure } from './errors';
 import { Landing } from './landing';
 import { Ledger, PUBLISHED } from './ledger';
 import type { Place } from './place';
+import { seal, stagingLost } from './seal';
 import type { Session } from './session';
-import { stagingLost } from './staging';
 import { trySwap } from './swap';
 
 /** The one transaction in which a load becomes visible. */
@@ -45,17 +44,19 @@ export class Publication {
   async #lockAndLook(): Promise<Outcome | undefined> {
     await beginAttempt(this.#session, this.#turn, 'publish');
     await endSessions(this.#session, `${this.#load.key} stage`);
-    const name = sqlValue(`penstock ${qualified(this.#place.target)}`);
-    await this.#session.run(`select pg_advisory_xact_lock(hashtextextended(${name}, 0))`);
-    return this.#ledger.read<Outcome>(PUBLISHED);
+    const hasLedger = await this.#session.value(
+      'select to_regclass($2) is not null from pg_advisory_xact_lock(hashtextextended($1, 0))',
+      [`penstock ${qualified(this.#place.target)}`, qualified(this.#place.ledger)],
+    );
+    return hasLedger ? this.#ledger.read<Outcome>(PUBLISHED) : undefined;
   }
 
   async #write(writer: WriterParameters, receipts: readonly Receipt[]): Promise<Outcome> {
     const rowsStaged = receipts.reduce((sum, receipt) => sum + receipt.rowsStaged, 0);
-    await this.#seal(rowsStaged);
+    await this.#lockStaging();
     const existed = await this.#lockTarget();
     const mustNotEmpty = this.#load.mode === 'overwrite' && !writer.allowEmpty && existed && (await this.#hasRows());
-    const rowsDirty = await this.#land(writer, existed);
+    const rowsDirty = await this.#land(writer, existed, rowsStaged);
     await this.#turn.checkLimits();
     if (mustNotEmpty && rowsStaged === rowsDirty) {
       throw new Failure(
@@ -74,30 +75,26 @@ export class Publication {
   }
 
   /** Gives the number of rows that the target has rejected. */
-  async #land(writer: WriterParameters, existed: boolean): Promise<number> {
+  async #land(writer: WriterParameters, existed: boolean, rowsStaged: number): Promise<number> {
     const preSqls = (writer.preSqls ?? []).filter((sql) => sql.trim());
     const landing = new Landing(this.#session, this.#place, this.#load, this.#turn);
     if (!existed && preSqls.length === 0) {
-      return landing.byRenaming();
+      return landing.byRenaming(rowsStaged);
     }
     // A swap keeps readers out until the commit, and preSqls expect the old table.
     const maySwap = preSqls.length === 0 && !writer.postSqls?.length;
-    if (maySwap && (await trySwap(this.#session, this.#place, this.#load))) {
+    if (maySwap && (await trySwap(this.#session, this.#place, this.#load, rowsStaged))) {
       return 0;
     }
+    await seal(this.#session, this.#place, { table: this.#place.staging, rows: rowsStaged, indexed: false });
     return landing.byInserting(await this.#prepareTarget(existed, preSqls));
   }
 
-  /** A crash of the server empties an unlogged table, and leaves the ledger as it was. */
-  async #seal(rowsStaged: number): Promise<void> {
-    const staging = qualified(this.#place.staging);
-    const locks = `lock table ${staging}; lock table ${qualified(this.#place.ledger)} in row exclusive mode`;
-    const rows = await this.#session
-      .value(`${locks}; select count(*) from ${staging}`)
-      .catch((error) => (hasCode(error, UNDEFINED_TABLE, '3F000') ? undefined : Promise.reject(error)));
-    if (Number(rows) !== rowsStaged) {
-      throw stagingLost(this.#place);
-    }
+  async #lockStaging(): Promise<void> {
+    const { staging, ledger } = this.#place;
+    await this.#session
+      .run(`lock table ${qualified(staging)}; lock table ${qualified(ledger)} in row exclusive mode`)
+      .catch((error) => Promise.reject(isMissing(error) ? stagingLost(this.#place) : error));
   }
 
   /** Whether the target exists. Neither lock keeps a reader out. */

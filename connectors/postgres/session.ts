@@ -1,24 +1,33 @@
+import { createHash } from 'node:crypto';
 import { connect } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import type { PoolClient, QueryResult, QueryResultRow, Submittable } from 'pg';
+import type { FieldDef, PoolClient, QueryConfig, QueryResult, QueryResultRow, Submittable } from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
 import { CopyOut } from './copy-out';
 import { PostgresFailure } from './errors';
 
 const CANCEL_REQUEST = 80877102;
 
+export interface SessionOptions {
+  readonly signal?: AbortSignal;
+  /** Whether users' statements run on it, which may leave settings and temporary tables behind. */
+  readonly private?: boolean;
+}
+
 /** One connection. Every call fails as soon as the signal fires or the connection is lost. */
 export class Session {
   /** Starts every error message. */
   readonly place: string;
   readonly #client: PoolClient;
+  readonly #isPrivate: boolean;
   readonly #ended = new AbortController();
   readonly #release: () => void;
 
-  constructor(client: PoolClient, place: string, signal: AbortSignal | undefined) {
+  constructor(client: PoolClient, place: string, { signal, private: isPrivate = false }: SessionOptions) {
     this.place = place;
     this.#client = client;
+    this.#isPrivate = isPrivate;
     const onLost = (error: Error): void => this.#ended.abort(new PostgresFailure(place, error));
     const onAbort = (): void => {
       this.#cancelQuery();
@@ -44,10 +53,24 @@ export class Session {
     this.#client.release(!reuse);
   }
 
-  /** One result for each statement. */
-  async run(sql: string, values?: readonly unknown[]): Promise<QueryResult[]> {
+  /**
+   * One result for each statement. A statement with values stays prepared on the connection, since planning a query of
+   * the catalog takes longer than running it. Users' statements could deallocate it, so not beside those.
+   */
+  run(text: string, values?: readonly unknown[]): Promise<QueryResult[]> {
+    const name = values && !this.#isPrivate ? createHash('sha256').update(text).digest('base64') : undefined;
+    return this.#query({ name, text, values: values && [...values] });
+  }
+
+  /** The columns that a query gives, without running it. The value keeps a second statement out. */
+  async fieldsOf(query: string): Promise<FieldDef[]> {
+    const [result] = await this.#query({ text: `select * from (${query}\n) as described limit $1`, values: [0] });
+    return result?.fields ?? [];
+  }
+
+  async #query(config: QueryConfig): Promise<QueryResult[]> {
     const query = (): Promise<QueryResult> =>
-      this.#client.query(sql, values && [...values]).catch((error: unknown) => {
+      this.#client.query(config).catch((error: unknown) => {
         throw new PostgresFailure(this.place, error);
       });
     return [await this.while(query)].flat();
@@ -72,9 +95,18 @@ export class Session {
       await this.run('release attempt');
       return result;
     } catch (error) {
-      await this.run('rollback to attempt; release attempt');
-      throw error;
+      return this.#undo(error);
     }
+  }
+
+  /** As `savepoint`, in one round trip. A statement that does not parse fails the transaction. */
+  async runOrUndo(sql: string): Promise<void> {
+    await this.run(`savepoint attempt; ${sql}; release attempt`).catch((error) => this.#undo(error));
+  }
+
+  async #undo(error: unknown): Promise<never> {
+    await this.run('rollback to attempt; release attempt');
+    throw error;
   }
 
   /** Gives the number of rows. After a failure the session is of no further use. */

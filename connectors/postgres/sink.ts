@@ -16,14 +16,14 @@ import type {
 import { mayRound } from './casts';
 import { describeRelation, qualified } from './catalog';
 import { writeCopyCsv } from './copy-csv';
-import type { Database, SessionOptions } from './database';
+import type { Database } from './database';
 import { addColumnsDdl, createSchemaDdl, createTableDdl, primaryKeyDdl } from './ddl';
 import { designColumns } from './design';
 import { isRowError, judgeInput } from './errors';
 import { Ledger } from './ledger';
 import { locateTarget, type Place, placeOf } from './place';
 import { Publication } from './publish';
-import type { Session } from './session';
+import type { Session, SessionOptions } from './session';
 import { createStaging, dropStaging, SplitWriter } from './staging';
 
 export class PostgresSink implements Sink {

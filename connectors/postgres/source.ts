@@ -208,7 +208,7 @@ export class PostgresSource implements Source {
       return;
     }
     await session
-      .savepoint(() => session.run(`lock table ${relation} in access share mode`))
+      .runOrUndo(`lock table ${relation} in access share mode`)
       // LOCK refuses a materialized view, a foreign table, and a role that may read only some columns.
       .catch((error) => (hasCode(error, '42809', '42501') ? touch() : Promise.reject(error)));
   }

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { Failure } from '../../definitions/failure';
-import { quoteIdentifier, sqlValue } from '../../definitions/sql-template';
+import { quoteIdentifier } from '../../definitions/sql-template';
 import type { Column } from '../columns';
 import type { Load, PipeFeed, PipeFormat, Receipt, StageAttempt } from '../contract';
 import { beginAttempt, endSessions } from './attempts';
@@ -8,9 +8,10 @@ import { blameCast, checkedCasts } from './casts';
 import { nameList, qualified } from './catalog';
 import { COPY_CSV } from './copy-csv';
 import { createSchemaDdl, createTableDdl } from './ddl';
-import { hasCode, judgeInput, UNDEFINED_TABLE } from './errors';
+import { hasCode, isMissing, judgeInput } from './errors';
 import { Ledger, ledgerDdl, PUBLISHED } from './ledger';
 import type { Place } from './place';
+import { stagingLost } from './seal';
 import type { Session } from './session';
 import { Sieve } from './sieve';
 import { standsAlone } from './swap';
@@ -19,47 +20,49 @@ const READ_BYTES = 1024 * 1024;
 /** Money is read by the locale's rules, and the canonical text has a point. */
 const PLAIN_MONEY = "select set_config('lc_monetary', 'C', true) where scale(0::money::numeric) = 2";
 
+/** IF NOT EXISTS checks the privilege first, so it would fail a role that needs none. */
+const MISSING = `
+  select array(select name from unnest($1::text[]) as name where to_regnamespace(quote_ident(name)) is null) as schemas,
+    to_regclass($2) is null as ledger, to_regclass($3) is null as staging`;
+
+type Missing = { schemas: string[]; ledger: boolean; staging: boolean };
+
 export async function createStaging(session: Session, place: Place, load: Load): Promise<void> {
-  const { target, staging } = place;
-  for (const schema of new Set([target.schema, staging.schema])) {
-    // IF NOT EXISTS checks the privilege first, so it would fail a role that needs none.
-    await createOnce(session, `to_regnamespace(${sqlValue(quoteIdentifier(schema))})`, createSchemaDdl(schema));
+  const { target, staging, ledger } = place;
+  const schemas = [...new Set([target.schema, staging.schema])];
+  const [missing] = (await session
+    .rows<Missing>(MISSING, [schemas, qualified(ledger), qualified(staging)])
+    .catch(explainDenial)) as [Missing];
+  for (const ddl of [...missing.schemas.map(createSchemaDdl), ...(missing.ledger ? [ledgerDdl(place)] : [])]) {
+    await create(session, ddl);
   }
-  await createOnce(session, `to_regclass(${sqlValue(qualified(place.ledger))})`, ledgerDdl(place));
-  if (!(await new Ledger(session, place, load.key).read(PUBLISHED))) {
+  if (missing.staging && !(await new Ledger(session, place, load.key).read(PUBLISHED))) {
     const mayBecomeTarget = load.creates || (await standsAlone(session, place, load));
-    const ddl = createTableDdl(staging, load, { becomes: mayBecomeTarget ? target : undefined });
-    await createOnce(session, `to_regclass(${sqlValue(qualified(staging))})`, ddl);
+    await create(session, createTableDdl(staging, load, { becomes: mayBecomeTarget ? target : undefined }));
   }
 }
 
-async function createOnce(session: Session, lookUp: string, ddl: string): Promise<void> {
+async function create(session: Session, ddl: string): Promise<void> {
   try {
-    if (await session.value(`select ${lookUp} is null`)) {
-      await session.run(ddl);
-    }
+    await session.run(ddl);
   } catch (error) {
-    if (hasCode(error, '42501')) {
-      throw new Failure('permanent', `${error.message}. Grant CREATE on it, or set the data source's "stagingSchema"`);
-    }
     // Another load has created it in the same moment.
     if (!hasCode(error, '23505', '42P06', '42P07', '42710')) {
-      throw error;
+      explainDenial(error);
     }
   }
+}
+
+function explainDenial(error: unknown): never {
+  throw hasCode(error, '42501')
+    ? new Failure('permanent', `${error.message}. Grant CREATE on it, or set the data source's "stagingSchema"`)
+    : error;
 }
 
 export async function dropStaging(session: Session, place: Place, key: string): Promise<void> {
   await endSessions(session, key);
   await session.run(`drop table if exists ${qualified(place.staging)}`);
-  const ledger = new Ledger(session, place, key);
-  if (await ledger.exists()) {
-    await ledger.forgetSplits();
-  }
-}
-
-export function stagingLost(place: Place): Failure {
-  return new Failure('startOver', `the staging table ${qualified(place.staging)} is gone or has lost rows`);
+  await new Ledger(session, place, key).forgetSplits();
 }
 
 /** One attempt at one split. */
@@ -124,10 +127,10 @@ export class SplitWriter {
     const { split } = this.#attempt;
     const staging = qualified(this.#place.staging);
     const ledger = new Ledger(session, this.#place, this.#load.key);
-    await beginAttempt(session, this.#attempt, `stage ${split}`);
-    await session
-      .run(`lock table ${staging}, ${qualified(this.#place.ledger)} in row exclusive mode; ${PLAIN_MONEY}`)
-      .catch((error) => Promise.reject(hasCode(error, UNDEFINED_TABLE, '3F000') ? stagingLost(this.#place) : error));
+    const lock = `lock table ${staging}, ${qualified(this.#place.ledger)} in row exclusive mode`;
+    await beginAttempt(session, this.#attempt, `stage ${split}`, 'begin', lock, PLAIN_MONEY).catch((error) =>
+      Promise.reject(isMissing(error) ? stagingLost(this.#place) : error),
+    );
     const receipt = await this.#attempt.account(await write(staging));
     if (await ledger.claim(split, receipt)) {
       await session.run('commit');

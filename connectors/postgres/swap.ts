@@ -1,13 +1,18 @@
 import { quoteIdentifier } from '../../definitions/sql-template';
 import type { Load } from '../contract';
-import { qualified } from './catalog';
+import { nameList, qualified } from './catalog';
 import { PostgresFailure } from './errors';
 import type { Place } from './place';
+import { seal } from './seal';
 import type { Session } from './session';
 
-/** Nothing hangs on the table but its indexes and keys, and nothing follows its changes. `$2` is the load's columns. */
+/**
+ * Nothing hangs on the table but its indexes and keys, and nothing follows its changes. `$2` is the load's columns.
+ * Unless its rows are replaced (`$3`), it has no page, and so no row that any snapshot could see.
+ */
 const STANDS_ALONE = `
   select relkind = 'r' and relpersistence = 'p' and pg_get_userbyid(relowner) = current_user
+    and ($3 or pg_relation_size(c.oid) = 0)
     and array(select attname::text from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped
               order by attnum) = $2
     and not exists (
@@ -56,23 +61,34 @@ const olderSnapshotSql = (ledger: string): string => `
       and backend_type is distinct from 'autovacuum worker'
       and age(backend_xmin) >= (select min(age(xmin)) from ${ledger} where load = $1))`;
 
+/** An append of fewer rows gains too little to give its target a new OID for it. */
+const FEWEST_APPENDED_ROWS = 100_000;
+/** A tenth of the usual sample, which takes a tenth of the time. */
+const ROUGH_STATISTICS = 10;
+
 class CannotSwap extends Error {}
 
-/** Whether an overwrite may put its staging table in the target's place, which is several times faster than deleting. */
+/** Whether a load may put its staging table in the target's place, which is several times faster than inserting. */
 export async function standsAlone(session: Session, { target, staging }: Place, load: Load): Promise<boolean> {
-  if (load.mode !== 'overwrite' || staging.schema !== target.schema) {
+  if (load.mode === 'upsert' || staging.schema !== target.schema) {
     return false;
   }
-  return (await session.value(STANDS_ALONE, [qualified(target), load.columns.map(({ name }) => name)])) === true;
+  const values = [qualified(target), load.columns.map(({ name }) => name), load.mode === 'overwrite'];
+  return (await session.value(STANDS_ALONE, values)) === true;
 }
 
 /**
  * Replaces the target by the staging table, inside the publish transaction. Gives false, having changed nothing, unless
  * the catalog shows the new table to be defined as the old one was, and no reader waits or could see a part of it.
  */
-export async function trySwap(session: Session, place: Place, load: Load): Promise<boolean> {
+export async function trySwap(session: Session, place: Place, load: Load, rows: number): Promise<boolean> {
+  if (load.mode !== 'overwrite' && rows < FEWEST_APPENDED_ROWS) {
+    return false;
+  }
   try {
-    return (await standsAlone(session, place, load)) && (await session.savepoint(() => swap(session, place, load)));
+    return (
+      (await standsAlone(session, place, load)) && (await session.savepoint(() => swap(session, place, load, rows)))
+    );
   } catch (error) {
     // A repeated key, a reader that keeps its lock, or something that uses the table's row type.
     if (error instanceof CannotSwap || (error instanceof PostgresFailure && error.kind !== 'transient')) {
@@ -82,7 +98,7 @@ export async function trySwap(session: Session, place: Place, load: Load): Promi
   }
 }
 
-async function swap(session: Session, place: Place, load: Load): Promise<true> {
+async function swap(session: Session, place: Place, load: Load, rows: number): Promise<true> {
   const [target, staging] = [qualified(place.target), qualified(place.staging)];
   const indexes = await session.rows<{ name: string; key: string | null; isUnique: boolean; method: string }>(INDEXES, [
     target,
@@ -99,10 +115,12 @@ async function swap(session: Session, place: Place, load: Load): Promise<true> {
     );
     renames.push(`alter index ${quoteIdentifier(place.target.schema)}.${draft} rename to ${quoteIdentifier(name)}`);
   }
+  await seal(session, place, { table: place.staging, rows, indexed: indexes.length > 0 });
+  // Readers need statistics at once. With the columns named, autovacuum still comes to gather the full ones.
+  const columns = nameList(load.columns.map(({ name }) => name));
+  await session.run(`set local default_statistics_target = ${ROUGH_STATISTICS}; analyze ${staging} (${columns})`);
   // New readers queue behind a waiting lock, so it must not wait long.
-  await session.run(
-    `analyze ${staging}; set local lock_timeout = '200ms'; lock table ${target}; set local lock_timeout to default`,
-  );
+  await session.run(`set local lock_timeout = '200ms'; lock table ${target}; set local lock_timeout to default`);
   const before = await session.value(DEFINITION, [target]);
   await session.run('select pg_stat_clear_snapshot()');
   if (

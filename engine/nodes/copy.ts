@@ -2,7 +2,6 @@ import type { SourceTable } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import { type NodeAddress, pathOf } from '../../definitions/plan';
 import type { Listed } from '../../store/listings';
-import type { Run } from '../../store/runs';
 import { oneEach, withConnections } from '../connections';
 import { type CopyTask, endsOf, listCopies, parallelismOf } from '../copy-task';
 import { designCopy } from '../design-copy';
@@ -49,44 +48,35 @@ export async function listLoads(runtime: Runtime, address: NodeAddress, signal: 
   );
 }
 
-export async function loadRequestAt(
+/** The listed loads from one position up to another. */
+export async function loadRequestsAt(
   runtime: Runtime,
   address: NodeAddress,
   listing: string,
-  position: number,
-): Promise<LoadRequest> {
+  from: number,
+  to: number,
+): Promise<LoadRequest[]> {
   const run = await runtime.store.runs.get(address.runId);
-  const range = await runtime.store.listings.range<CopySubject | ReplaySubject>(
-    run.id,
-    listing,
-    position,
-    position + 1,
-  );
-  const subject = range[0]?.subject;
-  if (!subject) {
-    throw new Failure('failed', 'the execution that listed this load has ended');
-  }
-  return 'tables' in subject
-    ? copyRequest(runtime, run, address, subject)
-    : replayRequest(runtime, run, pathOf(address), subject);
-}
-
-async function copyRequest(
-  runtime: Runtime,
-  run: Run,
-  address: NodeAddress,
-  subject: CopySubject,
-): Promise<LoadRequest> {
   const path = pathOf(address);
+  const subjects = async <Subject>(): Promise<Subject[]> => {
+    const range = await runtime.store.listings.range<Subject>(run.id, listing, from, to);
+    if (range.length < to - from) {
+      throw new Failure('failed', 'the execution that listed this load has ended');
+    }
+    return range.map(({ subject }) => subject);
+  };
+  if (run.kind === 'replay') {
+    return Promise.all((await subjects<ReplaySubject>()).map((subject) => replayRequest(runtime, run, path, subject)));
+  }
   const copy = await copyTaskAt(viewOf(runtime.store, run), address);
-  const { from, to } = await endsOf(runtime, copy.task);
-  return {
-    id: digest(run.uuid, path, subject.target),
+  const ends = await endsOf(runtime, copy.task);
+  return (await subjects<CopySubject>()).map(({ target, tables }) => ({
+    id: digest(run.uuid, path, target),
     runId: run.id,
     path,
     task: copy.name,
     purpose: 'copy',
-    dataSources: [from.dataSource.name, to.dataSource.name],
-    design: (signal) => designCopy(runtime, copy, subject.tables, signal),
-  };
+    dataSources: [ends.from.dataSource.name, ends.to.dataSource.name],
+    design: (signal) => designCopy(runtime, copy, tables, signal),
+  }));
 }

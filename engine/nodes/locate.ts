@@ -59,6 +59,16 @@ export async function locate<Type extends PipelineNode['type']>(
   throw new TypeError(`${pathOf({ trail, name })} is not a ${type} node`);
 }
 
+const MOST_PARSED_TASKS = 32;
+/** By their text. Each load asks for its task, which may name thousands of tables. */
+const parsedTasks = new Map<string, Task>();
+
 export async function taskOf(view: RunView, name: string): Promise<Task> {
-  return parseTask(await view.task(name)).task;
+  const source = await view.task(name);
+  const task = parsedTasks.get(source.text) ?? parseTask(source).task;
+  if (parsedTasks.size > MOST_PARSED_TASKS) {
+    parsedTasks.clear();
+  }
+  parsedTasks.set(source.text, task);
+  return task;
 }

@@ -65,8 +65,8 @@ export async function freeSource(runtime: Runtime, load: StoredLoad, signal: Abo
 
 /** An attempt that was frozen may wake after its load is over. It takes away what it has just written. */
 export async function discardIfOver(runtime: Runtime, key: string): Promise<void> {
-  const load = await storedLoad(runtime, key);
-  if (load.state === 'published' || load.state === 'void') {
+  if (await runtime.store.loads.isOver(key)) {
+    const load = await storedLoad(runtime, key);
     await tolerating(runtime, load, async () => (await sinkOf(runtime, load.plan)).discard(targetLoadOf(load)));
   }
 }

@@ -2,14 +2,19 @@ import { CancellationScope, executeChild } from '@temporalio/workflow';
 import type { JsonObject } from '../../definitions/json';
 import { type NodeAddress, pathOf } from '../../definitions/plan';
 import { bookkeeping, childOptions, type Execution, summaryOf, work } from '../context';
-import { causeOf, throwIfAny } from '../failures';
+import { failureOf, throwIfAny } from '../failures';
 import { type LoadInput, loadWorkflow } from '../load';
-import { inPages, inWindow, type Range } from '../windows';
+import { inPages, inWindow, type Range, rangesOf } from '../windows';
 
 interface Listing {
   readonly id: string;
   readonly parallelism: number;
 }
+
+/** Temporal takes longer over an activity than a small table does. */
+const MOST_IN_BATCH = 20;
+/** So that the lanes end at about the same time. */
+const BATCHES_PER_LANE = 4;
 
 export async function runCopy(execution: Execution, address: NodeAddress): Promise<JsonObject> {
   const path = pathOf(address);
@@ -23,7 +28,7 @@ export async function runCopy(execution: Execution, address: NodeAddress): Promi
           args: [execution, address, listing, range],
         }),
     });
-    return await work(execution, summaryOf(path, 'finish')).finishLoads(address);
+    return await finish(execution, address);
   } catch (error) {
     await CancellationScope.nonCancellable(() =>
       work(execution, summaryOf(path, 'clean up')).closeLoads(address),
@@ -32,8 +37,20 @@ export async function runCopy(execution: Execution, address: NodeAddress): Promi
   }
 }
 
+async function finish(execution: Execution, address: NodeAddress): Promise<JsonObject> {
+  const path = pathOf(address);
+  const { sumLoads } = bookkeeping(summaryOf(path, 'count rows'));
+  const { output, hasLeftovers } = await sumLoads(address);
+  if (!hasLeftovers) {
+    return output;
+  }
+  // A leftover may turn out to be published, and then its rows count.
+  await work(execution, summaryOf(path, 'clean up')).abandonLeftovers(address);
+  return (await sumLoads(address)).output;
+}
+
 /**
- * Small tables go side by side, each in one activity. The others follow one at a time with their splits side by side,
+ * Small tables go side by side, several in one activity. The others follow one at a time with their splits side by side,
  * so the task never has more in flight than it asks for. A table that fails does not hold the others up.
  */
 export async function tablesWorkflow(
@@ -47,13 +64,20 @@ export async function tablesWorkflow(
   const large: LoadInput[] = [];
   const errors: unknown[] = [];
   const keep = (error: unknown): number => errors.push(error);
-  await inWindow(labels, { width: listing.parallelism, continueOnError: true }, async (label, offset) => {
-    const address = { node, listing: listing.id, position: from + offset };
-    const opened = await work(execution, summaryOf(path, label, 'open'))
-      .openLoad(address)
-      .catch((error: unknown) => (causeOf(error).kind === 'startOver' ? undefined : Promise.reject(error)));
-    if (!opened?.published) {
-      large.push({ address, label, opened });
+  const size = Math.min(MOST_IN_BATCH, Math.ceil(labels.length / listing.parallelism / BATCHES_PER_LANE));
+  await inWindow(rangesOf({ from, to }, size), { width: listing.parallelism, continueOnError: true }, async (batch) => {
+    const more = batch.to - batch.from - 1;
+    const summary = summaryOf(path, `${labels[batch.from - from]}${more > 0 ? ` and ${more} more` : ''}`, 'open');
+    const openings = await work(execution, summary).openLoads({ node, listing: listing.id, ...batch });
+    for (const [offset, opening] of openings.entries()) {
+      const position = batch.from + offset;
+      const opened = 'opened' in opening ? opening.opened : undefined;
+      if ('failure' in opening && opening.failure.kind !== 'startOver') {
+        keep(failureOf({ ...opening.failure, located: false }));
+      } else if (!opened?.published) {
+        const address = { node, listing: listing.id, from: position, to: position + 1 };
+        large.push({ address, label: labels[position - from] ?? '', opened });
+      }
     }
   }).catch(keep);
   await inWindow(large, { width: 1, continueOnError: true }, (input) =>
