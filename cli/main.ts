@@ -64,7 +64,7 @@ function buildProgram(finish: (status: number) => void): Command {
   define(
     'validate [files...]',
     'check the workspace, or some files of it',
-    async () => (await import('./commands/validate')).validate,
+    async () => (await import('./bundled/load')).loadValidate().validate,
   );
   withRunOptions(
     define(

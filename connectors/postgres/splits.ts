@@ -34,11 +34,13 @@ interface Size {
 const SPLIT_BYTES = 64 * 1024 * 1024;
 /** Below this, one more stream costs more than it gains. */
 const SMALLEST_SPLIT_BYTES = 4 * 1024 * 1024;
+/** Streams drift apart. Short splits at the end let the one that is ahead take more of them. */
+const LAST_ROUND_WEIGHT = 0.35;
 const SAMPLE_PAGES = 1000;
 const SAMPLE_PAGES_PER_SPLIT = 40;
 const ASSUMED_ROW_BYTES = 200;
 
-/** Cuts a table into even ranges of its key, else of its pages. Both end ranges are open. */
+/** Cuts a table into ranges of its key, else of its pages. Both end ranges are open. */
 export async function splitTable(
   session: Session,
   reader: ReaderParameters,
@@ -49,13 +51,16 @@ export async function splitTable(
   if (!size) {
     return [{ label: 'all rows', where: '' }];
   }
-  const count = splitCount(size, request);
+  const weights = splitWeights(size, request);
   const ranges =
-    subject.key.length > 0 && count > 1
-      ? await keyRanges(session, reader, subject, size, count, request.maxSplits)
-      : await pageRanges(session, `${relationSql(reader, subject.table)} ${size.sample} ${whereSql(reader)}`, count);
-  const rows = Math.min(size.rows / ranges.length, reader.limit ?? Number.POSITIVE_INFINITY);
-  return ranges.map((range) => ({ ...range, rows, bytes: size.rows === 0 ? 0 : (size.bytes * rows) / size.rows }));
+    subject.key.length > 0 && weights.length > 1
+      ? await keyRanges(session, reader, subject, size, weights, request.maxSplits)
+      : await pageRanges(session, `${relationSql(reader, subject.table)} ${size.sample} ${whereSql(reader)}`, weights);
+  const shares = sharesOf(ranges.length === weights.length && !subject.keyIsNullable ? weights : even(ranges.length));
+  return ranges.map((range, index) => {
+    const rows = Math.min(size.rows * (shares[index] ?? 0), reader.limit ?? Number.POSITIVE_INFINITY);
+    return { ...range, rows, bytes: size.rows === 0 ? 0 : (size.bytes * rows) / size.rows };
+  });
 }
 
 /** From a sample, since the planner's statistics may be missing or old. A view or a query is counted, if it has a key. */
@@ -90,11 +95,27 @@ async function measure(
   return { rows: matching / share, bytes: (stored.bytes * matching) / Math.max(1, all), pages: stored.pages, sample };
 }
 
-function splitCount({ rows, bytes }: Size, { splitRows, parallelism, maxSplits }: PlanRequest): number {
+/** One for each split: its size in relation to the others. */
+function splitWeights({ rows, bytes }: Size, { splitRows, parallelism, maxSplits }: PlanRequest): number[] {
   // Whole rounds, so that no stream idles at the end.
   const rounds = Math.ceil(bytes / SPLIT_BYTES / parallelism);
   const bySize = Math.min(rounds * parallelism, Math.floor(bytes / SMALLEST_SPLIT_BYTES));
-  return Math.max(1, Math.min(maxSplits, splitRows ? Math.ceil(rows / splitRows) : bySize));
+  const count = Math.max(1, Math.min(maxSplits, splitRows ? Math.ceil(rows / splitRows) : bySize));
+  const tapers = !splitRows && parallelism > 1 && count >= 2 * parallelism;
+  return even(count).fill(LAST_ROUND_WEIGHT, tapers ? count - parallelism : count);
+}
+
+function even(count: number): number[] {
+  return Array.from({ length: Math.max(1, count) }, () => 1);
+}
+
+function sum(numbers: readonly number[]): number {
+  return numbers.reduce((total, number) => total + number, 0);
+}
+
+function sharesOf(weights: readonly number[]): number[] {
+  const total = sum(weights);
+  return weights.map((weight) => weight / total);
 }
 
 /** Rows with equal keys, and those without one, are told apart by the primary key, else by their place. */
@@ -103,14 +124,19 @@ async function keyRanges(
   reader: ReaderParameters,
   { table, relation, key, keyIsNullable }: TableToSplit,
   { sample, pages }: Size,
-  count: number,
+  weights: readonly number[],
   maxSplits: number,
 ): Promise<Range[]> {
   const from = `${relationSql(reader, table)} ${sample}`;
   const place = pages > 0 ? ['ctid'] : [];
   const tieBreakers = relation?.primaryKey.length ? relation.primaryKey.filter((name) => !key.includes(name)) : place;
-  const cut = async (name: string, columns: readonly string[], condition: string, parts: number): Promise<Range[]> => {
-    const bounds = parts > 1 ? await boundsOf(session, columns, `${from} ${whereSql(reader, condition)}`, parts) : [];
+  const cut = async (
+    name: string,
+    columns: readonly string[],
+    condition: string,
+    parts: readonly number[],
+  ): Promise<Range[]> => {
+    const bounds = await boundsOf(session, columns, `${from} ${whereSql(reader, condition)}`, parts);
     return rangesBetween(`(${nameList(columns)})`, bounds).map((where, index, all) => ({
       // A boundary is a value of a row, so it stays out of the label, which Temporal's history keeps.
       label: `${key.join(', ')} ${name} ${index + 1} of ${all.length}`,
@@ -118,19 +144,34 @@ async function keyRanges(
     }));
   };
   if (!keyIsNullable) {
-    return cut('range', [...key, ...tieBreakers], '', count);
+    return cut('range', [...key, ...tieBreakers], '', weights);
   }
+  const count = weights.length;
   const present = `num_nulls(${nameList(key)}) = 0`;
   const share = Number(await session.value(`select avg((${present})::int) from ${from} ${whereSql(reader)}`));
   const valueParts = Math.max(1, Math.min(Math.round(count * share), maxSplits - 1));
   return [
-    ...(await cut('range', [...key, ...tieBreakers], present, valueParts)),
-    ...(await cut('is null, part', tieBreakers, `not ${present}`, tieBreakers.length > 0 ? count - valueParts : 1)),
+    ...(await cut('range', [...key, ...tieBreakers], present, even(valueParts))),
+    ...(await cut(
+      'is null, part',
+      tieBreakers,
+      `not ${present}`,
+      even(tieBreakers.length > 0 ? count - valueParts : 1),
+    )),
   ];
 }
 
 /** The server picks the boundaries, so they are in its own order and collation. */
-async function boundsOf(session: Session, key: readonly string[], from: string, parts: number): Promise<string[]> {
+async function boundsOf(
+  session: Session,
+  key: readonly string[],
+  from: string,
+  weights: readonly number[],
+): Promise<string[]> {
+  if (weights.length === 1) {
+    return [];
+  }
+  const starts = weights.map((_weight, index) => sum(weights.slice(0, index)) / sum(weights));
   const columns = nameList(key);
   const aliases = key.map((_name, index) => `k${index}`).join(', ');
   const bounds = await session.rows<{ bound: string[] }>(
@@ -138,16 +179,17 @@ async function boundsOf(session: Session, key: readonly string[], from: string, 
        select distinct ${aliases} from (
          select ${columns}, row_number() over (order by ${columns}) - 1, count(*) over () from ${from}
        ) as ordered (${aliases}, position, total)
-       where position > 0 and position * $1 / total > (position - 1) * $1 / total
+       where position > 0
+         and width_bucket(position::float8 / total, $1::float8[]) > width_bucket((position - 1)::float8 / total, $1)
      ) as bounds order by ${aliases.replaceAll('k', 'bounds.k')}`,
-    [parts],
+    [starts],
   );
   return bounds.map(({ bound }) => `(${sqlValue(bound)})`);
 }
 
 /** By the sample too, since pages may be empty or hold no row that the task wants. */
-async function pageRanges(session: Session, from: string, count: number): Promise<Range[]> {
-  const bounds = count > 1 ? await boundsOf(session, ['ctid'], from, count) : [];
+async function pageRanges(session: Session, from: string, weights: readonly number[]): Promise<Range[]> {
+  const bounds = await boundsOf(session, ['ctid'], from, weights);
   return rangesBetween('ctid', bounds).map((where, index, all) => ({
     label: all.length === 1 ? 'all rows' : `page range ${index + 1} of ${all.length}`,
     where,

@@ -174,3 +174,23 @@ test('the source table and both kinds of rules may come from variables, but an e
     [null, 'D-01'],
   ]);
 });
+
+test('of many tables, one that fails and one that is split hold up none of those that share their step', async () => {
+  const { workspace, source, target } = setting;
+  const names = Array.from({ length: 12 }, (_, index) => `part_${String(index).padStart(2, '0')}`);
+  const rowsOf = (name) => (name === 'part_04' ? 30 : 3);
+  await source.sql(
+    names
+      .map((name) => `create table ${name} as select n as id from generate_series(1, ${rowsOf(name)}) as n`)
+      .join(';'),
+  );
+  await target.sql('create table part_00 (id int check (id < 3))');
+  const run = await workspace.copy({
+    from: { dataSourceName: 'source', tableNamePattern: 'part_.*' },
+    to: { dataSourceName: 'target' },
+    operator: { splitRows: 10, expectedMaxParallelism: 1 },
+  });
+  expect(run).toMatchObject(failedWith(/part_00.*1 dirty row/));
+  const counts = names.map((name) => `(select count(*) from ${name})`);
+  expect(await target.sql(`select ${counts}`)).toBe([0, ...names.slice(1).map(rowsOf)].join('|'));
+});

@@ -1,7 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { until } from '../../harness/process';
-import { beginCopy, type CrashSetting, crashSetting, IMPATIENT, IN_THREE_SPLITS, spoolsOf } from '../support/cluster';
+import {
+  beginCopy,
+  type CrashSetting,
+  crashSetting,
+  IMPATIENT,
+  IN_THREE_SPLITS,
+  ORDERS,
+  spoolsOf,
+} from '../support/cluster';
 import { fromTable, onDisk, SUCCEEDED, toTable } from '../support/dev-workspace';
 import { loadsOf } from '../support/workspace';
 
@@ -76,6 +84,30 @@ test('after kill -9 of everything, resume redoes only the unfinished splits and 
   expect(await target.sql('select step from log order by step')).toBe('begun\nended');
   expect(await disk.parquetRows('files')).toHaveLength(900);
   await expectExact('done', 'halfway', 'landed');
+});
+
+test('a keyed table that is killed at 80% is not read again, but for the split in flight', async () => {
+  setting = await crashSetting({ heartbeatTimeoutSeconds: 600 });
+  const { workspace, trips, source } = setting;
+  // The server calls it for each row that a split sends. Its cost puts it after the split's own condition.
+  const refuseUpTo = (last) =>
+    source.sql(`create or replace function may_send(id bigint) returns boolean language plpgsql cost 10000 as $$ begin
+      assert id > ${last} or current_query() not like 'copy%', 'a finished split is read again';
+      return true;
+    end $$`);
+  await refuseUpTo(0);
+  const file = workspace.task('resumed', {
+    from: fromTable('orders', { condition: 'may_send(id)' }),
+    to: toTable('resumed'),
+    operator: { splitRows: ORDERS / 5, expectedMaxParallelism: 1 },
+  });
+  trips.set('resumed', 'writing', 4);
+  await trips.kill(workspace.start(['run', file, '--id', 'resumed']), 'resumed');
+  await refuseUpTo(ORDERS * 0.8);
+  const { json: run } = await workspace.cli('resume', 'resumed', '--json');
+  expect(run).toMatchObject(SUCCEEDED);
+  expect(loadsOf(run)).toMatchObject([{ generation: 1, splits: 5, splitAttempts: 6 }]);
+  await expectExact('resumed');
 });
 
 test('an interrupted run does not carry on beside another command, and resumes later', async () => {

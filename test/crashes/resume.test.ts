@@ -148,3 +148,22 @@ test('staging that no resume came for is swept, and a resume after that starts o
   expect(notesOf(await workspace.resume('expired'))).toMatch(/started over: its staging had been discarded/);
   await expectExact('expired');
 });
+
+test.each([
+  ['created', '', {}],
+  ['swapped', LIKE_ORDERS, { writeMode: 'overwrite' }],
+  ['appended', LIKE_ORDERS, {}],
+])('a %s table is not published from staging that has lost a row', async (way, definition, writer) => {
+  const { workspace, trips, target } = cluster;
+  const name = `short_${way}`;
+  await target.sql(definition ? `create table ${name} ${definition}` : 'select');
+  trips.set(name, 'sealed');
+  await beginCopy(workspace, copyTo(toTable(name, writer)));
+  await trips.reached(name);
+  await target.sql(`delete from ${await target.stagingTables()} where id = 7`);
+  trips.release(name);
+  const run = await workspace.finished(name);
+  expect(run).toMatchObject(SUCCEEDED);
+  expect(loadsOf(run)).toMatchObject([{ generation: 2 }]);
+  await expectExact(name);
+});

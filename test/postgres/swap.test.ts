@@ -81,3 +81,33 @@ test('repeated keys are dirty rows, as in any other overwrite', async () => {
   expect(run).toMatchObject({ ...SUCCEEDED, rowsWritten: 499, rowsDirty: 2 });
   expect(await setting.target.sql('select count(*), min(id) from "Orders"')).toBe('499|1');
 });
+
+describe('a large append', () => {
+  const ROWS = 100_000;
+
+  beforeAll(() => setting.source.sql(`create table many as select n as id from generate_series(1, ${ROWS}) as n`));
+
+  async function appendSwaps(prepare = '') {
+    const { workspace, target } = setting;
+    await target.sql(`drop table "Orders"; create table "Orders" (id int constraint the_key primary key); ${prepare}`);
+    const [oid, before] = [await identity(), await definition()];
+    const run = await workspace.copy({ from: fromTable('many'), to: toTable('Orders') });
+    expect(run).toMatchObject({ ...SUCCEEDED, rowsWritten: ROWS });
+    expect(await target.checksum('(select * from "Orders" where id > 0)')).toBe(await setting.source.checksum('many'));
+    expect(await definition()).toBe(before);
+    return (await identity()) !== oid;
+  }
+
+  test('to an empty table is swapped in', async () => {
+    let swapped = false;
+    for (let tries = 0; tries < 30 && !swapped; tries++) {
+      swapped = await appendSwaps();
+    }
+    expect(swapped).toBe(true);
+  });
+
+  test('to a table with a row keeps that row', async () => {
+    expect(await appendSwaps('insert into "Orders" values (0)')).toBe(false);
+    expect(await setting.target.sql('select min(id) from "Orders"')).toBe('0');
+  });
+});
