@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { startRun } from '../../api/runs';
-import { listLoads, loadRequestAt } from '../../engine/nodes/copy';
+import { listLoads, loadRequestsAt } from '../../engine/nodes/copy';
 import { sinkOf, storedLoad } from '../../engine/protocol/load-plan';
 import { open } from '../../engine/protocol/open';
 import { publish } from '../../engine/protocol/publish';
@@ -30,7 +30,8 @@ export class SteppedLoad {
     const { run } = await startRun({ runtime, orchestrator: NO_TEMPORAL as never }, 'task', name, {});
     const node = { runId: run.id, trail: [], name };
     const listing = await listLoads(runtime, node, new AbortController().signal);
-    return new SteppedLoad(runtime, await loadRequestAt(runtime, node, listing.id, 0));
+    const [request] = await loadRequestsAt(runtime, node, listing.id, 0, 1);
+    return new SteppedLoad(runtime, request);
   }
 
   async open() {
