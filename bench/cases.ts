@@ -5,8 +5,10 @@ import type { ShapeName } from './shapes';
 export interface Case {
   readonly shape: ShapeName;
   readonly route: RouteName;
-  /** `fastest` is the complete tool that won the same route on the main shape. */
+  /** `fastest` is the complete tool that won the `like` route on the main shape, and pgcopydb. */
   readonly peers: 'all' | 'fastest' | 'none';
+  /** By default the case's own route. */
+  readonly like?: RouteName;
   /** A peer is stopped once it has taken this many times as long as Penstock. */
   readonly patience: number;
   readonly mostRounds?: number;
@@ -14,10 +16,12 @@ export interface Case {
 
 export const MAIN_SHAPE: ShapeName = 'lineitem';
 
-const HEADLINE = { peers: 'all', patience: 12 } as const;
-const COMPARED = { peers: 'all', patience: 3 } as const;
-const ALONE = { peers: 'none', patience: 0 } as const;
-const LARGE = { peers: 'fastest', patience: 2.5, mostRounds: 1 } as const;
+// To let every peer finish every case would take hours. These terms are enough to judge the targets.
+const HEADLINE = { peers: 'all', patience: 8 } as const;
+const COMPARED = { peers: 'all', patience: 2.5 } as const;
+const DUEL = { ...COMPARED, peers: 'fastest' } as const;
+const ALONE = { ...COMPARED, peers: 'none' } as const;
+const ONCE = { mostRounds: 1 } as const;
 
 function casesOf(shape: ShapeName, routes: readonly RouteName[], terms: Omit<Case, 'shape' | 'route'>): Case[] {
   return routes.map((route) => ({ shape, route, ...terms }));
@@ -25,19 +29,27 @@ function casesOf(shape: ShapeName, routes: readonly RouteName[], terms: Omit<Cas
 
 /** Those of one shape are together, because only one shape is on the disk at a time. */
 export const CASES: readonly Case[] = [
-  ...casesOf('lineitem', ['new-table', 'to-parquet', 'from-parquet'], HEADLINE),
-  ...casesOf('lineitem', ['overwrite', 'append-keyed', 'append-plain', 'upsert', 'to-csv', 'from-csv'], COMPARED),
+  ...casesOf('lineitem', ['new-table', 'to-parquet'], HEADLINE),
+  ...casesOf('lineitem', ['from-parquet', 'to-csv', 'from-csv', 'append-plain'], COMPARED),
+  ...casesOf('lineitem', ['append-keyed', 'overwrite'], { ...DUEL, like: 'append-plain' }),
+  ...casesOf('lineitem', ['upsert'], COMPARED),
   ...casesOf('lineitem', ['from-csv-inferred', 'to-s3', 'from-s3', 'converted', 'converted-dirty'], {
     ...ALONE,
-    mostRounds: 1,
+    ...ONCE,
   }),
-  ...casesOf('wide', ['new-table', 'to-parquet', 'from-parquet'], COMPARED),
-  ...casesOf('documents', ['new-table', 'to-parquet', 'from-parquet'], COMPARED),
-  ...casesOf('uuid', ['new-table', 'to-parquet'], COMPARED),
-  ...casesOf('keyless', ['new-table', 'to-parquet'], COMPARED),
+  ...casesOf('wide', ['new-table', 'to-parquet'], COMPARED),
+  ...casesOf('wide', ['from-parquet'], DUEL),
+  ...casesOf('documents', ['new-table', 'to-parquet'], COMPARED),
+  ...casesOf('documents', ['from-parquet'], DUEL),
+  ...casesOf('uuid', ['new-table'], COMPARED),
+  ...casesOf('uuid', ['to-parquet'], DUEL),
+  ...casesOf('keyless', ['new-table'], COMPARED),
+  ...casesOf('keyless', ['to-parquet'], DUEL),
   ...casesOf('tables', ['new-table'], COMPARED),
   ...casesOf('single', ['new-table'], ALONE),
-  ...casesOf('large', ['new-table', 'to-parquet', 'from-parquet'], LARGE),
+  ...casesOf('large', ['new-table'], { ...ALONE, ...ONCE }),
+  ...casesOf('large', ['to-parquet'], { ...DUEL, ...ONCE }),
+  ...casesOf('large', ['from-parquet'], { ...ALONE, ...ONCE }),
 ];
 
 export function nameOf({ shape, route }: Pick<Case, 'shape' | 'route'>): string {

@@ -31,7 +31,7 @@ export function ratioOf(result: CaseResult, tool: string, other: string): Figure
 }
 
 /** A tool that changed values counts too, so that no doubt falls in Penstock's favour. */
-export function fastestCompleteTool(result: CaseResult | undefined): string | undefined {
+export function fastestCompleteTool(result: Pick<CaseResult, 'entries'> | undefined): string | undefined {
   const seconds = (entry: Entry): number => secondsOf(entry)?.value ?? Number.POSITIVE_INFINITY;
   return result?.entries
     .filter((entry) => entry.kind === 'complete' && secondsOf(entry))

@@ -16,7 +16,10 @@ import { measureStartUp } from './trials/start-up';
 export async function measureAll(stack: Stack, options: Options, results: Results, save: () => void): Promise<void> {
   const isWanted = (name: string): boolean => options.only?.test(name) ?? true;
   const isChosen = (tool: string): boolean => options.tools?.test(tool) ?? true;
-  const cases = CASES.filter((each) => isWanted(nameOf(each)));
+  const cases = CASES.filter((each) => isWanted(nameOf(each))).map(
+    (each): Case =>
+      options.allPeers && (each.peers === 'fastest' || each.shape === 'large') ? { ...each, peers: 'all' } : each,
+  );
   const needsPeers = cases.some(({ peers }) => peers !== 'none');
   const peers = await install(needsPeers ? PEERS.filter(({ name }) => isChosen(name)) : [], results);
   await blockOutsideRequests(stack);
@@ -62,10 +65,11 @@ async function install(peers: readonly Peer[], results: Results): Promise<Peer[]
   return peers.filter(({ name }) => !results.peers[name]?.failure);
 }
 
-function peersOf({ route, peers }: Case, installed: readonly Peer[], results: Results): readonly Peer[] {
-  if (peers === 'fastest') {
-    const fastest = fastestCompleteTool(results.cases[nameOf({ shape: MAIN_SHAPE, route })]);
-    return installed.filter(({ name }) => name === fastest);
+/** Where the fastest tool is not known, because its case was left out, all run. */
+function peersOf({ route, peers, like = route }: Case, installed: readonly Peer[], results: Results): readonly Peer[] {
+  const fastest = fastestCompleteTool(results.cases[nameOf({ shape: MAIN_SHAPE, route: like })]);
+  if (peers === 'fastest' && fastest) {
+    return installed.filter(({ name, kind }) => name === fastest || kind === 'cloner');
   }
-  return peers === 'all' ? installed : [];
+  return peers === 'none' ? [] : installed;
 }

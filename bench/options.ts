@@ -6,6 +6,7 @@ export interface Options {
   readonly only?: RegExp;
   readonly tools?: RegExp;
   readonly patience?: number;
+  readonly allPeers: boolean;
   readonly write: boolean;
   readonly report: boolean;
   readonly verbose: boolean;
@@ -30,6 +31,7 @@ export function parseOptions(): Options {
     .option('--only <regex>', 'cases by shape/route, such as lineitem/to-parquet; also resume and start-up', pattern)
     .option('--tools <regex>', 'tools by name, such as floor|penstock', pattern)
     .option('--patience <times>', "stop a peer at so many times Penstock's time (default: by case)", positive)
+    .option('--all-peers', 'run every peer in the cases that leave some out to save time', false)
     .option('--write', 'replace the measured cases in docs/benchmarks.md', false)
     .option('--report', 'measure nothing, and report the results that were last written', false)
     .option('--verbose', 'show all that a failing peer printed', false)
@@ -38,6 +40,6 @@ export function parseOptions(): Options {
   if (options.write && options.tools) {
     command.error("--write does not go with --tools: a case's floor, Penstock and peers are replaced together");
   }
-  const choices = ['rows', 'rounds', 'only', 'tools', 'patience', 'report'];
+  const choices = ['rows', 'rounds', 'only', 'tools', 'patience', 'allPeers', 'report'];
   return { ...options, isFull: choices.every((name) => command.getOptionValueSource(name) !== 'cli') };
 }

@@ -10,6 +10,11 @@ export interface Checksums {
 
 const MOST_NAMES = 4;
 
+/** A sum for each column costs more, so it is taken only to name the columns that differ. */
+export async function findChanges(compare: (byColumn: boolean) => Promise<string[]>): Promise<string[]> {
+  return (await compare(false)).length > 0 ? compare(true) : [];
+}
+
 export function changedValues(expected: Checksums, found: Checksums): string[] {
   if (found.rows !== expected.rows) {
     return [`${formatCount(found.rows)} rows in place of ${formatCount(expected.rows)}`];
@@ -29,7 +34,8 @@ export function changedTypes(
   const changes = new Map<string, string[]>();
   for (const [name, type] of Object.entries(expected)) {
     if (found[name] !== type) {
-      const change = `${type} to ${found[name] ?? 'nothing'}`.toLowerCase();
+      const from = found[name] === 'text' ? type.replace(/^varchar\(\d+\)/, 'varchar(n)') : type;
+      const change = `${from} to ${found[name] ?? 'nothing'}`.toLowerCase();
       changes.set(change, [...(changes.get(change) ?? []), name]);
     }
   }

@@ -1,10 +1,11 @@
+import { DatabaseError } from 'pg';
 import type { Differences } from '../results';
 import { type Address, type Column, columnsOf, keyOf, query, queryValue } from '../rig/database';
 import { asInFiles } from '../rig/source';
 import { EARLIER_ROWS } from '../rig/target';
 import { RENAMED_PREFIX } from '../routes';
 import type { Job } from '../tool';
-import { type Checksums, changedTypes, changedValues } from './compare';
+import { type Checksums, changedTypes, changedValues, findChanges } from './compare';
 import { remember } from './remember';
 
 /** Compares the target's tables with the source's, inside PostgreSQL. */
@@ -20,8 +21,7 @@ export async function checkTables(job: Job): Promise<Differences> {
       ),
       await checksum(job, target, { prefix, condition: hasEarlierRows ? 'id > 0' : 'true', byColumn }),
     );
-  // A sum for each column costs more, and is needed only to name the columns that differ.
-  const values = (await compare(false)).length > 0 ? await compare(true) : [];
+  const values = await findChanges(compare).catch(unreadable);
   if (hasEarlierRows && !(await keptEarlierRows(job))) {
     values.push('the rows that were there before are not kept');
   }
@@ -60,6 +60,14 @@ async function checksum(
   return { rows: Number(count), whole, columns: each };
 }
 
+/** A value that cannot be cast back has changed. Class 22 is bad data, and 42846 a type with no such cast. */
+function unreadable(error: unknown): string[] {
+  if (error instanceof DatabaseError && /^(22|42846)/.test(error.code ?? '')) {
+    return [error.message];
+  }
+  throw error;
+}
+
 async function keptEarlierRows({ source, target }: Job): Promise<boolean> {
   const count = await queryValue(target, `select count(*) from ${source.table} where id < 0`);
   return Number(count) === Math.min(EARLIER_ROWS, source.rows);
@@ -67,6 +75,10 @@ async function keptEarlierRows({ source, target }: Job): Promise<boolean> {
 
 function typesOf(columns: readonly Column[]): Record<string, string> {
   const shortened = (type: string): string =>
-    type.replace('character varying', 'varchar').replace(' without time zone', '').replace('timestamp(6)', 'timestamp');
+    type
+      .replace(/^character varying$/, 'text')
+      .replace('character varying', 'varchar')
+      .replace(' without time zone', '')
+      .replace('timestamp(6)', 'timestamp');
   return Object.fromEntries(columns.map(({ name, type }) => [name, shortened(type)]));
 }

@@ -8,6 +8,7 @@
   <packaging>pom</packaging>
 
   <properties>
+    <jdbc.version>42.7.15</jdbc.version>
     <seatunnel.version>2.3.8</seatunnel.version>
   </properties>
 
@@ -23,7 +24,7 @@
                 <artifactItem>
                   <groupId>org.postgresql</groupId>
                   <artifactId>postgresql</artifactId>
-                  <version>42.7.15</version>
+                  <version>${jdbc.version}</version>
                 </artifactItem>
               </artifactItems>
             </configuration>

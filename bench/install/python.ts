@@ -6,7 +6,7 @@ import { installOnce } from './once';
 
 const REQUIREMENTS = join(BENCH_FOLDER, 'install/requirements.txt');
 const ENVIRONMENT = join(CACHE_FOLDER, 'python');
-const PYTHON = join(ENVIRONMENT, 'bin/python');
+const PYTHON = programPath('python');
 
 /** Installs just these, at the versions of the requirements file, and gives the version of the first. */
 export async function installPythonPackages(first: string, ...others: string[]): Promise<string> {
@@ -15,6 +15,10 @@ export async function installPythonPackages(first: string, ...others: string[]):
   await installOnce('a Python environment', '', () => runCommand('python3', ['-m', 'venv', ENVIRONMENT]));
   await installOnce([first, ...others].join(', '), pins, () => runCommand(PYTHON, [...pip, first, ...others]));
   return new RegExp(`^${first}==(.+)$`, 'm').exec(pins)?.[1] ?? '';
+}
+
+export function programPath(name: string): string {
+  return join(ENVIRONMENT, 'bin', name);
 }
 
 /** A path below the installed packages. */

@@ -2,6 +2,12 @@
 
 import json
 import sys
+from keyword import iskeyword
 from types import SimpleNamespace
 
-request = json.loads(sys.argv[1], object_hook=lambda fields: SimpleNamespace(**fields))
+
+def to_attributes(fields):
+    return SimpleNamespace(**{f"{key}_" if iskeyword(key) else key: value for key, value in fields.items()})
+
+
+request = json.loads(sys.argv[1], object_hook=to_attributes)

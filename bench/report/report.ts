@@ -98,10 +98,11 @@ function toolsSection(cases: readonly CaseResult[]): string {
   const rows = compared.map((result) => [nameOf(result), ...tools.map((tool) => secondsCell(entryOf(result, tool)))]);
   return section(
     'Seconds by tool',
-    `Whole commands, start-up included. A peer within ${CLOSE}x of Penstock runs as often as Penstock, and its median ` +
-      'counts; any other runs once. "more than" means that the peer was stopped there, unfinished and unchecked, at a ' +
-      `multiple of Penstock's first run and never before ${LEAST_PATIENCE_SECONDS} s. † marks changed values. ` +
-      'A dash is work that the tool does not do, and an empty cell was not run.',
+    'Whole commands, start-up included. The peer that a target is judged by runs as often as Penstock if it is within ' +
+      `${CLOSE}x of it, and its median counts; any other runs once. "more than" means that the peer was stopped there, ` +
+      `unfinished and unchecked, at a multiple of Penstock's first run and never before ${LEAST_PATIENCE_SECONDS} s. ` +
+      '† marks changed values, and a dash work that the tool does not do. An empty cell was not run: to save time, ' +
+      'some cases take only the complete tool that was fastest on the most similar one.',
     table(['Case', ...tools], rows),
   );
 }

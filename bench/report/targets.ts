@@ -31,15 +31,18 @@ const atLeast =
     value >= limit;
 const exact = (label: string, value: number): Reading => ({ label, value, isLowerBound: false });
 
+/** A lower bound that falls short decides nothing. */
 export function verdictOf({ readings, holds }: Target): string {
-  const missed = readings.filter(({ value }) => !holds(value)).length;
+  const short = readings.filter(({ value }) => !holds(value));
+  const missed = short.filter(({ isLowerBound }) => !isLowerBound);
   if (readings.length === 0) {
     return 'not measured';
   }
-  if (missed === 0) {
+  if (short.length === 0) {
     return 'met';
   }
-  return readings.length === 1 ? 'missed' : `missed in ${missed} of ${readings.length}`;
+  const [verdict, count] = missed.length > 0 ? ['missed', missed.length] : ['undecided', short.length];
+  return readings.length === 1 ? verdict : `${verdict} in ${count} of ${readings.length}`;
 }
 
 export function targetsOf(results: Results): Target[] {

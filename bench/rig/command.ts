@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { basename } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 
 export interface CommandOptions {
   readonly cwd?: string;
@@ -64,8 +65,14 @@ export class CommandError extends Error {
 
 /** Stack traces of Java and Python both name the cause last. */
 function causeIn(printed: string): string {
-  const lines = printed.split('\n').filter((line) => /^\S/.test(line));
-  const cause = lines.findLast((line) => /(error|exception|fatal)\b.*\w/i.test(line)) ?? lines.at(-1) ?? '';
+  const lines = stripVTControlCharacters(printed)
+    .split('\n')
+    .filter((line) => /^\S/.test(line));
+  const cause =
+    lines.findLast((line) => line.startsWith('Caused by')) ??
+    lines.findLast((line) => /(error|exception|fatal)\b.*\w/i.test(line)) ??
+    lines.at(-1) ??
+    '';
   return cause.slice(0, 240);
 }
 

@@ -20,16 +20,19 @@ export class InputFiles {
     const folder = join(this.#root, format);
     if (!existsSync(folder)) {
       await mkdir(folder);
-      await (format === 'csv'
-        ? writeCsv(this.#source.address, selectRanges(this.#source), folder)
-        : this.#writeParquet(folder));
+      await (format === 'csv' ? this.#writeCsv(folder) : this.#writeParquet(folder));
     }
     return folder;
   }
 
+  /** As text, a boolean is `true` and not `t`, which some tools do not read. */
+  async #writeCsv(folder: string): Promise<void> {
+    const list = this.#source.columns.map(({ name }) => `${name}::text`).join(', ');
+    await writeCsv(this.#source.address, selectRanges(this.#source, list), folder);
+  }
+
   async #writeParquet(folder: string): Promise<void> {
     await installPythonPackages('pyarrow', 'duckdb', 'duckdb-extension-postgres-scanner');
-    const { url } = this.#source.address;
-    await runPython('write_parquet', { url, queries: selectRanges(this.#source), folder });
+    await runPython('write_parquet', { source: this.#source, folder });
   }
 }

@@ -11,5 +11,5 @@ export async function blockOutsideRequests(stack: Stack): Promise<void> {
   await once(proxy, 'listening');
   stack.defer(() => proxy.close());
   const url = `http://${HOST}:${(proxy.address() as AddressInfo).port}`;
-  Object.assign(OFFLINE_ENVIRONMENT, { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: HOST, no_proxy: HOST });
+  Object.assign(OFFLINE_ENVIRONMENT, { HTTPS_PROXY: url, NO_PROXY: HOST });
 }

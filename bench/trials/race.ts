@@ -1,7 +1,8 @@
 import { messageOf } from '../../definitions/failure';
 import { type Case, nameOf } from '../cases';
 import { check, requireExact } from '../checks/check';
-import { secondsOf } from '../figures';
+import { fastestCompleteTool, secondsOf } from '../figures';
+import { adbc } from '../peers/libraries';
 import type { CaseResult, Entry, Run } from '../results';
 import { CommandError } from '../rig/command';
 import type { Loaded, Rig } from '../rig/rig';
@@ -13,10 +14,10 @@ import { floor } from '../tools/floor';
 import { penstockRunning, writeTask } from '../tools/penstock';
 import { time } from './time';
 
-/** A peer within this many times Penstock's time runs every round, and any other runs once. */
+/** A peer that a target is judged by runs every round, if it is within this many times Penstock's time. */
 export const CLOSE = 3;
 /** No peer is stopped sooner, so that a slow start alone does not hide its figure. */
-export const LEAST_PATIENCE_SECONDS = 15;
+export const LEAST_PATIENCE_SECONDS = 10;
 
 export interface Terms {
   readonly rounds: number;
@@ -70,7 +71,7 @@ export async function race(rig: Rig, loaded: Loaded, each: Case, terms: Terms): 
           await runOwn(tool, entry);
         } else if (round === 0 && !entry.declined) {
           await runPeer(tool, entry, pace && Math.max(LEAST_PATIENCE_SECONDS, pace * terms.patience));
-        } else if (isClose(entry, pace)) {
+        } else if (isClose(entry, pace) && judgesTarget(entry, each, [...entries.values()])) {
           await runPeer(tool, entry, undefined);
         } else {
           continue;
@@ -100,6 +101,14 @@ async function measure(rig: Rig, tool: Tool, job: Job, limitSeconds?: number): P
 
 function isClose({ runs: [first], failure }: Entry, pace = Number.POSITIVE_INFINITY): boolean {
   return first !== undefined && !failure && first.seconds <= pace * CLOSE;
+}
+
+function judgesTarget({ tool, kind }: Entry, { route }: Case, entries: readonly Entry[]): boolean {
+  return (
+    tool === fastestCompleteTool({ entries }) ||
+    (kind === 'cloner' && route === 'overwrite') ||
+    (tool === adbc.name && route === 'to-parquet')
+  );
 }
 
 function latestOutcome({ runs, stoppedAfterSeconds, failure }: Entry): string {

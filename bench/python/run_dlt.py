@@ -1,0 +1,67 @@
+from glob import glob
+
+import dlt
+from request import request as job
+
+CHUNK_ROWS = 100_000
+DISPOSITIONS = {"create": "append", "append": "append", "overwrite": "replace", "upsert": "merge"}
+source = job.source
+
+
+def read_tables():
+    """Its page on configuring sql_database names ConnectorX as the fastest back end."""
+    import sqlalchemy
+    from dlt.sources.sql_database import sql_database, sql_table
+
+    settings = {
+        "credentials": source.address.url.replace("postgresql:", "postgresql+psycopg2:"),
+        "backend": "connectorx",
+        "backend_kwargs": {"conn": source.address.url, "return_type": "arrow_stream"},
+        "reflection_level": "full_with_precision",
+        "chunk_size": CHUNK_ROWS,
+    }
+    if len(source.tables) > 1:
+        return sql_database(**settings).parallelize()
+
+    def read_range(index, condition):
+        resource = sql_table(
+            table=source.table,
+            query_adapter_callback=lambda query, _table: query.where(sqlalchemy.text(condition)),
+            **settings,
+        )
+        return resource.with_name(f"range_{index}").apply_hints(table_name=source.table).parallelize()
+
+    return [read_range(index, condition) for index, condition in enumerate(source.ranges)]
+
+
+@dlt.resource(name=source.table)
+def import_files():
+    """`with_file_import` hands a file to the loader as it is. It needs the columns, since it reads no row."""
+    for path in glob(f"{job.input}/*"):
+        if job.route.from_ == "parquet":
+            import pyarrow.parquet
+
+            hints = pyarrow.parquet.read_schema(path).empty_table()
+        else:
+            # The table exists, so PostgreSQL parses the text into its own types.
+            hints = dlt.mark.make_hints(columns=[{"name": each.name, "data_type": "text"} for each in source.columns])
+        yield dlt.mark.with_file_import(path, job.route.from_, hints=hints)
+
+
+def load_file_format():
+    if job.route.to != "postgres":
+        return job.route.to
+    if job.route.from_ != "postgres":
+        return job.route.from_
+    # Its PostgreSQL page names both as fast. Parquet through ADBC is the faster, but sends every integer as a bigint,
+    # which only a table that dlt has made will take. An upsert lands in such a table first.
+    return "parquet" if job.route.mode in ("create", "upsert") else "csv"
+
+
+is_to_table = job.route.to == "postgres"
+destination = dlt.destinations.postgres(job.target.url) if is_to_table else dlt.destinations.filesystem(job.output)
+dlt.pipeline("bench", destination=destination, dataset_name="public").run(
+    read_tables() if job.route.from_ == "postgres" else import_files(),
+    write_disposition=DISPOSITIONS[job.route.mode],
+    loader_file_format=load_file_format(),
+)

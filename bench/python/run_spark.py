@@ -1,0 +1,57 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from pyspark.sql import SparkSession
+from request import request as job
+
+SAVE_MODES = {"create": "errorifexists", "append": "append", "overwrite": "overwrite"}
+source = job.source
+
+spark = (
+    SparkSession.builder.master(f"local[{job.streams}]")
+    .config("spark.driver.memory", "4g")
+    .config("spark.driver.extraClassPath", job.classPath)
+    .config("spark.local.dir", job.scratch)
+    .config("spark.ui.enabled", "false")
+    .getOrCreate()
+)
+
+# "JDBC To Other Databases" names fetchsize and batchsize as what helps performance. The others are the driver's.
+properties = {
+    "user": job.target.user,
+    "password": job.target.password,
+    "fetchsize": "10000",
+    "batchsize": "10000",
+    "reWriteBatchedInserts": "true",
+    # Lets a string go into a column of another type.
+    "stringtype": "unspecified",
+    # An overwrite keeps the table and its key.
+    "truncate": "true",
+    "preferTimestampNTZ": "true",
+}
+
+
+def read(table):
+    if job.route.from_ == "parquet":
+        return spark.read.parquet(job.input)
+    if job.route.from_ == "csv":
+        # The target's schema saves the pass that infers one.
+        schema = spark.read.jdbc(job.target.jdbcUrl, table, properties=properties).schema
+        return spark.read.csv(job.input, schema=schema, header=True)
+    predicates = source.ranges if len(source.tables) == 1 else None
+    return spark.read.jdbc(source.address.jdbcUrl, table, predicates=predicates, properties=properties)
+
+
+def copy(table):
+    writer = read(table).write
+    if job.route.to == "postgres":
+        writer.jdbc(job.target.jdbcUrl, table, mode=SAVE_MODES[job.route.mode], properties=properties)
+    elif job.route.to == "parquet":
+        writer.parquet(job.output, mode="append")
+    else:
+        # By default it cuts timestamps to milliseconds.
+        writer.option("timestampNTZFormat", "yyyy-MM-dd HH:mm:ss.SSSSSS").csv(job.output, mode="append", header=True)
+
+
+with ThreadPoolExecutor(job.streams) as pool:
+    list(pool.map(copy, source.tables))
+spark.stop()
