@@ -1,14 +1,27 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Address, Column } from '../rig/database';
 import type { Job } from '../tool';
 
 const BATCH_ROWS = 10_000;
+const DATETIME_FORMAT = 'yyyy-MM-dd HH:mm:ss.SSSSSS';
 
 /** The job file. The settings for speed are those that the pages of its JDBC source and sink name. */
 export function seaTunnelJob(job: Job): object {
+  const { route, streams, input } = job;
+  if (route.from === 'postgres') {
+    return {
+      env: { 'job.mode': 'BATCH', parallelism: streams },
+      source: [tableSource(job)],
+      sink: [route.to === 'postgres' ? tableSink(job) : fileSink(job)],
+    };
+  }
+  // Parallel readers of one folder read a file twice in this release, so each file gets a pipeline of its own.
+  const paths = readdirSync(input).map((file) => join(input, file));
   return {
-    env: { 'job.mode': 'BATCH', parallelism: job.streams },
-    source: [job.route.from === 'postgres' ? tableSource(job) : fileSource(job)],
-    sink: [job.route.to === 'postgres' ? tableSink(job) : fileSink(job)],
+    env: { 'job.mode': 'BATCH', parallelism: 1 },
+    source: paths.map((path, index) => ({ ...fileSource(job, path), result_table_name: `file_${index}` })),
+    sink: paths.map((_, index) => ({ ...tableSink(job), source_table_name: `file_${index}` })),
   };
 }
 
@@ -40,19 +53,19 @@ function tableSink({ route, source, target }: Job): object {
   };
 }
 
-function fileSource({ route, source, input }: Job): object {
+function fileSource({ route, source }: Job, path: string): object {
   const csv = {
     skip_header_row_number: 1,
-    datetime_format: 'yyyy-MM-dd HH:mm:ss.SSSSSS',
+    datetime_format: DATETIME_FORMAT,
     schema: { columns: source.columns.map((column) => ({ name: column.name, type: typeOf(column) })) },
   };
-  return { plugin_name: 'LocalFile', path: input, file_format_type: route.from, ...(route.from === 'csv' && csv) };
+  return { plugin_name: 'LocalFile', path, file_format_type: route.from, ...(route.from === 'csv' && csv) };
 }
 
 function fileSink({ route, output, scratch }: Job): object {
   const settings =
     route.to === 'csv'
-      ? { field_delimiter: ',', enable_header_write: true, datetime_format: 'yyyy-MM-dd HH:mm:ss.SSSSSS' }
+      ? { field_delimiter: ',', enable_header_write: true, datetime_format: DATETIME_FORMAT }
       : { compress_codec: 'snappy' };
   return { plugin_name: 'LocalFile', path: output, tmp_path: scratch, file_format_type: route.to, ...settings };
 }

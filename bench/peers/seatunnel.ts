@@ -22,7 +22,7 @@ export const seaTunnel: Peer = {
   settings:
     'The Zeta engine in local mode, 4 GB of heap, `parallelism` of the streams, large splits, `use_copy_statement`, ' +
     '`fetch_size` and `batch_size` of 10,000, `enable_upsert` only for an upsert. For Parquet it is given the table, ' +
-    'since its own would refuse NULLs',
+    'since its own would refuse NULLs, and each input file has a pipeline, since parallel readers read one twice',
   async install() {
     await installJars('jdbc');
     const version = await installJars('seatunnel');

@@ -13,8 +13,8 @@ const MODES = { create: 'full-refresh', append: 'snapshot', overwrite: 'truncate
 const TARGET_OPTIONS = {
   postgres: {},
   parquet: { format: 'parquet' },
-  // By default it cuts timestamps to milliseconds.
-  csv: { format: 'csv', datetime_format: 'YYYY-MM-DD HH:mm:ss.SSSSSS' },
+  // A Go layout that keeps the microseconds.
+  csv: { format: 'csv', datetime_format: '2006-01-02 15:04:05.000000' },
 };
 const DUCKDB_HOME = join(CACHE_FOLDER, 'sling');
 
