@@ -56,6 +56,8 @@ export type Form = 'typed' | 'text' | 'loose';
 
 export interface SourceColumn extends Column {
   readonly form: Form;
+  /** Whether a `typed` column can be asked for as `text`, which its system then prints. */
+  readonly alsoText?: boolean;
 }
 
 export interface TargetColumn extends Column {

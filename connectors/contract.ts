@@ -75,7 +75,7 @@ export interface Source {
   plan(request: PlanRequest): Promise<ReadPlan>;
   /** Brings one split into the spool. */
   read(request: ReadRequest, spool: Spool): Promise<Scan>;
-  /** Streams one split in the system's own bulk format, for a sink of the same system. */
+  /** Streams one split as its schema's `piping` offers. Throws `Unfit` at a row that needs a closer look. */
   pipe?(request: ReadRequest, format: PipeFormat, consume: (bytes: Readable) => Promise<void>): Promise<number>;
   /** Keeps one consistent view open for all splits while `use` runs. Fails as `transient` when the view is lost. */
   hold?(attempt: Attempt, use: (snapshot: string) => Promise<void>): Promise<void>;
@@ -103,6 +103,8 @@ export interface SourceSchema {
   readonly primaryKey: readonly string[];
   /** What a person should know, such as a title row that was skipped. */
   readonly notes: readonly string[];
+  /** What `pipe` can give: any format, or only the CSV that its files hold, with the fields of these columns. */
+  readonly piping?: 'any' | (CsvDialect & { readonly names: readonly string[] }) | undefined;
 }
 
 export interface PlanRequest {
@@ -147,15 +149,29 @@ export interface ReadRequest extends Attempt {
   pace(bytes: number): Promise<void> | undefined;
 }
 
-export type PipeFormat = 'binary' | 'text';
+/** `binary` and `text` are a system's own bulk formats, and pass only between two of its databases. */
+export type PipeFormat = 'binary' | 'text' | CsvPipe;
+
+/** With double quotes, and without a header. */
+export interface CsvDialect {
+  readonly delimiter: string;
+  readonly nullMarker: string;
+}
+
+export interface CsvPipe extends CsvDialect {
+  /** The load's columns, in the order of the fields. */
+  readonly columns: readonly TargetColumn[];
+}
 
 /** A split in the spool. */
 export interface Scan {
-  /** A SELECT that gives the requested columns as `c0`, `c1`, …, each in its `form`, and the text column `origin`. */
+  /** A SELECT that gives the requested columns as `c0`, `c1`, …, each in its `form`, and the column `origin`. */
   readonly query: string;
+  /** Set where a value may be beyond its DuckDB type, as NaN in a decimal is. `typed` columns are then `text`. */
+  readonly asText?: boolean;
   /** How many rows the source gave, malformed ones included. */
   readonly rows: number;
-  /** Turns a row's `origin` into words such as `orders.csv:14`. */
+  /** Turns the text of a row's `origin` into words such as `orders.csv:14`. */
   locate?(origin: string): string;
   /** The rows that `query` left out because they could not be parsed. Called once, after `query` has run. */
   malformed?(): AsyncIterable<readonly DirtyRow[]>;
@@ -197,8 +213,8 @@ export interface Sink {
    * and any other keeps each attempt apart, so that the first receipt that the engine stores wins.
    */
   stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt>;
-  /** As `stage`, from the bytes that `feed` hands to its argument. Gives nothing where the target rejects a row. */
-  stagePipe?(load: Load, format: PipeFormat, feed: PipeFeed, attempt: StageAttempt): Promise<Receipt | undefined>;
+  /** As `stage`, from the bytes that `feed` hands to its argument. Throws `Unfit` where the target rejects a row. */
+  stagePipe?(load: Load, format: PipeFormat, feed: PipeFeed, attempt: StageAttempt): Promise<Receipt>;
   /** The parts of the target that these receipts write, as paths; `''` is all of it. Default: all of it. */
   partitions?(load: Load, receipts: readonly Receipt[]): string[];
   /**
@@ -222,6 +238,8 @@ export interface Target {
   /** Absent where the target is missing, or takes its columns from each load, as a folder does. */
   readonly table?: { readonly columns: readonly TargetColumn[]; readonly primaryKey: readonly string[] };
   readonly exists: boolean;
+  /** What `stagePipe` can take: any format, or only the CSV that it writes. */
+  readonly piping?: 'any' | CsvDialect | undefined;
 }
 
 /** One generation of one load, as the target sees it. */
@@ -248,11 +266,13 @@ export interface Preview {
 /** The converted and checked rows of one split. */
 export interface Batch {
   readonly spool: Spool;
-  /** A SELECT that gives the load's columns as `v0`, `v1`, …, each in the form asked for. Must run exactly once. */
+  /** Whether a value may be beyond its DuckDB type. In `typed` form its row would be dirty. */
+  readonly needsText: boolean;
+  /** A SELECT that gives the load's columns as `v0`, `v1`, …, each in the form asked for. Only the last one counts. */
   query(form: (column: TargetColumn) => 'typed' | 'text'): string;
 }
 
-/** Resolves to the number of rows that the source sent. */
+/** Resolves to the number of rows that it sent. */
 export type PipeFeed = (consume: (bytes: Readable) => Promise<void>) => Promise<number>;
 
 export interface Rejections {
@@ -262,6 +282,8 @@ export interface Rejections {
 
 export interface StageAttempt extends Attempt, Rejections {
   readonly split: number;
+  /** Scratch space, which the engine closes. */
+  spool(): Promise<Spool>;
   /** Called before the attempt commits. Throws unless every row that was read is staged or rejected. */
   account(rowsStaged: number): Promise<Receipt>;
 }

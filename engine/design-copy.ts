@@ -1,5 +1,5 @@
 import type { SourceColumn } from '../connectors/columns';
-import type { DescribeRequest, SourceTable, Target } from '../connectors/contract';
+import type { DescribeRequest, SelectedColumn, Sink, SourceTable, Target } from '../connectors/contract';
 import { Failure } from '../definitions/failure';
 import { LIMITS } from '../definitions/limits';
 import { withoutCredentials } from '../definitions/secrets';
@@ -68,7 +68,7 @@ export async function designCopy(
   });
 
   const transform: Transform = {
-    inputs: mapping.inputs,
+    inputs: inputsOf(mapping, sink),
     outputs: mapping.outputs.map(({ target: column, from: value, onLoss }) => ({
       target: column,
       from: value,
@@ -89,7 +89,7 @@ export async function designCopy(
     ...{ writer, transform, settings },
     origin: { kind: 'connector', reader, tables },
     load: mapping.load,
-    pipe: source.pipe && sink.stagePipe && pipeFormatOf(transform),
+    pipe: pipeFormatOf(transform, schema.piping, target.piping),
     history: { key: historyKey, columns: mapping.history },
   });
   return {
@@ -108,6 +108,15 @@ export async function designCopy(
         signal,
       }),
   };
+}
+
+/** Systems spell the same float in different ways, so one that ends up as text is printed by its own. */
+function inputsOf({ inputs, outputs }: Mapping, { typed }: Sink): SelectedColumn[] {
+  const printed = outputs.filter(({ target }) => !typed || target.type.kind !== 'float');
+  const isPrinted = (index: number): boolean => printed.some(({ from }) => 'input' in from && from.input === index);
+  return inputs.map((input, index) =>
+    input.alsoText && input.type.kind === 'float' && isPrinted(index) ? { ...input, form: 'text' } : input,
+  );
 }
 
 /** A JSON Lines file without rows does not say what its columns would have been. */

@@ -41,5 +41,5 @@ export async function keepPartitions(
     return partitions.map(() => true);
   }
   const formula = boundFormula(call('AND', usable, 0), scope, columns);
-  return runtime.withSpool(signal, 1, (spool) => matchRows(formula, partitions, spool, timezone, spellingOf(reader)));
+  return runtime.withSpool(signal, (spool) => matchRows(formula, partitions, spool, timezone, spellingOf(reader)));
 }

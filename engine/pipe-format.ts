@@ -1,17 +1,46 @@
-import type { Column } from '../connectors/columns';
-import type { PipeFormat } from '../connectors/contract';
+import { isDeepStrictEqual } from 'node:util';
+import { plainValue } from '../connectors/bulk/plain-text';
+import { isUsualSpelling } from '../connectors/bulk/spelling';
+import type { Column, TargetColumn } from '../connectors/columns';
+import type { PipeFormat, SourceSchema, Target } from '../connectors/contract';
 import { widens } from './values/compatibility';
 import type { Transform } from './values/transform';
 
+type Pair = readonly [input: Column, target: TargetColumn];
+
 /** The bulk format in which the bytes can go straight through, if nothing changes the rows. */
-export function pipeFormatOf({ inputs, outputs, filter, replaceCharacters }: Transform): PipeFormat | undefined {
-  if (filter || replaceCharacters.length > 0) {
+export function pipeFormatOf(
+  { inputs, outputs, filter, limit, replaceCharacters, spelling }: Transform,
+  source: SourceSchema['piping'],
+  sink: Target['piping'],
+): PipeFormat | undefined {
+  const pairs = outputs.flatMap(({ from, target }): Pair[] => {
+    const input = 'input' in from ? inputs[from.input] : undefined;
+    return input ? [[input, target]] : [];
+  });
+  if (
+    !source ||
+    !sink ||
+    pairs.length < outputs.length ||
+    filter ||
+    limit !== undefined ||
+    replaceCharacters.length > 0
+  ) {
     return undefined;
   }
-  const formats = outputs.map(({ from, target }) => {
-    const input = 'input' in from ? inputs[from.input] : undefined;
-    return input && formatBetween(input, target);
-  });
+  if (source !== 'any') {
+    const { names, ...dialect } = source;
+    const columns = names.flatMap((name) => pairs.find(([input]) => input.name === name)?.[1] ?? []);
+    const takesEachFieldOnce = columns.length === names.length && pairs.length === names.length;
+    const isPlain = isUsualSpelling(spelling) && columns.every(({ type }) => plainValue(type) !== undefined);
+    return sink === 'any' && takesEachFieldOnce && isPlain ? { ...dialect, columns } : undefined;
+  }
+  if (sink !== 'any') {
+    const fits = ([input, target]: Pair): boolean =>
+      isDeepStrictEqual(input.type, target.type) && (target.nullable || !input.nullable);
+    return pairs.every(fits) ? { ...sink, columns: pairs.map(([, target]) => target) } : undefined;
+  }
+  const formats = pairs.map(([input, target]) => formatBetween(input, target));
   return formats.includes(undefined) ? undefined : formats.includes('text') ? 'text' : 'binary';
 }
 

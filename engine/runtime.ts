@@ -67,12 +67,8 @@ export class Runtime {
     return Spool.open(this.spoolArea.directory, { threads, signal });
   }
 
-  async withSpool<Result>(
-    signal: AbortSignal,
-    streams: number,
-    work: (spool: Spool) => Promise<Result>,
-  ): Promise<Result> {
-    const spool = await this.openSpool(signal, streams);
+  async withSpool<Result>(signal: AbortSignal, work: (spool: Spool) => Promise<Result>): Promise<Result> {
+    const spool = await this.openSpool(signal);
     try {
       return await work(spool);
     } finally {

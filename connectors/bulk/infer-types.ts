@@ -1,5 +1,6 @@
 import type { LogicalType } from '../columns';
 import { groupedPattern } from './number-spelling';
+import { ANY_TEXT, type PlainValue, plainNumber, plainValue } from './plain-text';
 import { matches, type Spelling, using } from './spelling';
 import type { Spool } from './spool';
 import { literal, MAX_DECIMAL_DIGITS } from './sql';
@@ -86,6 +87,28 @@ export function inferredType({ readings, integerDigits, scale }: TypeEvidence): 
   }
   const precision = [SHORT_DECIMAL_DIGITS, MAX_DECIMAL_DIGITS].find((digits) => integerDigits + scale <= digits);
   return readings & DECIMAL && precision ? { kind: 'numeric', fits: { precision, scale } } : { kind: 'numeric' };
+}
+
+/** Values that would leave this evidence as it is, in the usual spelling. Nothing stands for NULL alone. */
+export function expectedValue(evidence: TypeEvidence): PlainValue | undefined {
+  const { readings, integerDigits, scale } = evidence;
+  switch (readings) {
+    case 0:
+      return ANY_TEXT;
+    case BOOLEAN:
+      return { pattern: 'true|false|TRUE|FALSE|True|False' };
+    case ANY_NUMBER:
+      return plainNumber(Math.min(integerDigits, SHORT_DECIMAL_DIGITS), 0);
+    case DECIMAL | NUMERIC:
+    case NUMERIC:
+      return plainNumber(integerDigits, scale);
+    case DATE:
+    case TIMESTAMP:
+    case INSTANT:
+      return plainValue(inferredType(evidence));
+    default:
+      return undefined;
+  }
 }
 
 async function observeColumns(

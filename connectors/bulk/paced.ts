@@ -1,4 +1,5 @@
 import type { ReadRequest } from '../contract';
+import { countGarbage } from './garbage';
 
 /** Holds each chunk back until the request's `pace` lets it go. */
 export async function* paced(
@@ -8,5 +9,6 @@ export async function* paced(
   for await (const chunk of chunks) {
     await pace?.(chunk.length);
     yield chunk;
+    countGarbage(chunk.length);
   }
 }

@@ -7,6 +7,10 @@ export interface Spelling {
   readonly decimalSeparator?: '.' | ',' | undefined;
 }
 
+export function isUsualSpelling({ dateFormat, timestampFormat, decimalSeparator }: Spelling): boolean {
+  return !dateFormat && !timestampFormat && decimalSeparator !== ',';
+}
+
 const SPACES = ' \t\r\n\u00a0\u3000';
 
 export function trimmed(text: string): string {

@@ -31,6 +31,8 @@ export class Spool {
     const directory = await mkdtemp(join(parent, 'spool-'));
     const instance = await DuckDBInstance.create(':memory:', {
       threads: String(threads),
+      // The spool is local, so reading ahead on further threads only costs memory.
+      async_threads: '0',
       memory_limit: MEMORY_LIMIT,
       temp_directory: join(directory, 'spill'),
       autoinstall_known_extensions: 'false',
@@ -41,6 +43,7 @@ export class Spool {
       SET TimeZone = 'UTC';
       SET Calendar = 'gregorian';
       SET enable_external_file_cache = false;
+      SET disable_parquet_prefetching = true;
       SET enable_geoparquet_conversion = false;
       SET allowed_directories = [${literal(directory + sep)}];
       SET enable_external_access = false;

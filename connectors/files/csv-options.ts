@@ -1,10 +1,19 @@
 import { Failure } from '../../definitions/failure';
+import type { CsvDialect } from '../contract';
 
 export interface CsvOptions {
   readonly delimiter: string;
   /** Empty for none. */
   readonly quote: string;
   readonly nullMarker: string;
+}
+
+export const DELIMITERS = [',', ';', '\t', '|'];
+
+/** The options as a dialect for a database's own CSV, unless a number or a date could hold the delimiter. */
+export function pipedDialect({ delimiter, quote, nullMarker }: CsvOptions): CsvDialect | undefined {
+  const isUsual = DELIMITERS.includes(delimiter) && quote === '"' && /^[!-~]*$/.test(nullMarker);
+  return isUsual ? { delimiter, nullMarker } : undefined;
 }
 
 export function checkCsvOptions(place: string, { delimiter, quote, nullMarker }: CsvOptions): void {

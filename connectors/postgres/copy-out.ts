@@ -2,8 +2,12 @@ import type { Duplex } from 'node:stream';
 import { Readable } from 'node:stream';
 import type { Connection, Submittable } from 'pg';
 
-const HEADER_BYTES = 5;
-const [COPY_DATA, COPY_DONE, ERROR_RESPONSE] = [...'dcE'].map((letter) => letter.charCodeAt(0));
+/** A message is its type, its 32-bit length (which counts itself) and its body. */
+export const HEADER_BYTES = 5;
+export const [COPY_DATA, COPY_DONE, ERROR_RESPONSE] = [...'dcE'].map((letter) => letter.charCodeAt(0));
+
+/** The rows alone, or the messages that carry them, whose lengths show where each row ends. */
+export type CopyContent = 'rows' | 'messages';
 
 /**
  * The bytes of a `COPY … TO STDOUT`. The server sends each row as a message of its own, and `pg` and
@@ -13,6 +17,7 @@ const [COPY_DATA, COPY_DONE, ERROR_RESPONSE] = [...'dcE'].map((letter) => letter
 export class CopyOut extends Readable implements Submittable {
   rowCount = 0;
   readonly #sql: string;
+  readonly #content: CopyContent;
   #socket: Duplex | undefined;
   #driverListener: (chunk: Buffer) => void = () => {};
   /** A header that the end of a chunk has cut. */
@@ -21,9 +26,10 @@ export class CopyOut extends Readable implements Submittable {
   #remaining = 0;
   #isRow = false;
 
-  constructor(sql: string) {
+  constructor(sql: string, content: CopyContent) {
     super();
     this.#sql = sql;
+    this.#content = content;
   }
 
   submit(connection: Connection): void {
@@ -68,7 +74,9 @@ export class CopyOut extends Readable implements Submittable {
         read += HEADER_BYTES;
       }
       const length = Math.min(this.#remaining, chunk.length - read);
-      if (this.#isRow) {
+      if (this.#content === 'messages') {
+        kept = read + length;
+      } else if (this.#isRow) {
         chunk.copyWithin(kept, read, read + length);
         kept += length;
       }

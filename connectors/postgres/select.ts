@@ -1,7 +1,8 @@
 import { sqlStatements } from '../../definitions/sql-regions';
 import { quoteIdentifier, sqlValue } from '../../definitions/sql-template';
 import type { Filter, ReaderParameters } from '../../definitions/task';
-import type { SelectedColumn } from '../contract';
+import type { Column } from '../columns';
+import type { PipeFormat, SelectedColumn } from '../contract';
 import { qualified, type TableName } from './catalog';
 import { portableName } from './types';
 
@@ -29,9 +30,27 @@ export function columnSql({ name, expression }: SelectedColumn): string {
   return expression === undefined ? quoteIdentifier(name) : `(${expression}\n)`;
 }
 
-/** A column in such a way that COPY prints its canonical text. `timezone` is the session's, where it is known. */
-export function canonicalSql(column: SelectedColumn, timezone?: string): string {
-  const value = columnSql(column);
+/** A column's `value` in such a way that binary COPY gives it in the column's form. */
+export function binarySql(column: SelectedColumn, value: string, timezone: string): string {
+  const { form, type, native } = column;
+  const isSentAsText = native?.binary && (type.kind === 'text' || (type.kind === 'json' && type.verbatim));
+  if (form === 'typed' || isSentAsText) {
+    return value;
+  }
+  // A cast to text would trim or add to some values, and IS NULL holds for a record of NULLs.
+  return `case when num_nulls(${value}) = 0 then concat(${canonicalSql(column, value, timezone)}) end`;
+}
+
+export function pipedSql(column: SelectedColumn, value: string, format: PipeFormat, timezone: string): string {
+  if (format === 'binary') {
+    return value;
+  }
+  // Other programs spell a boolean out, as the cast does.
+  return format !== 'text' && column.type.kind === 'boolean' ? `${value}::text` : canonicalSql(column, value, timezone);
+}
+
+/** A column's `value` in such a way that it prints as canonical text. `timezone` is the session's, where it is known. */
+export function canonicalSql(column: Column, value: string, timezone?: string): string {
   if (column.native && portableName(column.native) === 'money') {
     return `${value}::numeric`;
   }

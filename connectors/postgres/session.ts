@@ -4,7 +4,7 @@ import type { Readable, Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { FieldDef, PoolClient, QueryConfig, QueryResult, QueryResultRow, Submittable } from 'pg';
 import { from as copyFrom } from 'pg-copy-streams';
-import { CopyOut } from './copy-out';
+import { type CopyContent, CopyOut } from './copy-out';
 import { PostgresFailure } from './errors';
 
 const CANCEL_REQUEST = 80877102;
@@ -117,8 +117,12 @@ export class Session {
   }
 
   /** As `copyIn`. */
-  async copyOut(sql: string, consume: (chunks: AsyncIterable<Buffer>) => Promise<void>): Promise<number> {
-    const stream = new CopyOut(sql);
+  async copyOut(
+    sql: string,
+    content: CopyContent,
+    consume: (chunks: AsyncIterable<Buffer>) => Promise<void>,
+  ): Promise<number> {
+    const stream = new CopyOut(sql, content);
     await this.#copy(stream, () => consume(stream));
     return stream.rowCount;
   }

@@ -1,3 +1,4 @@
+import { quoteIdentifier } from '../../definitions/sql-template';
 import type { TargetColumn } from '../columns';
 import type { DirtyRow, Rejections } from '../contract';
 import { isRowError, type Judge, type PostgresFailure } from './errors';
@@ -36,7 +37,7 @@ export class Sieve {
 
   /** Rejects the rows for which `condition` holds. It names the table `staged`. */
   async rejectWhere(condition: string, reason: Reason): Promise<void> {
-    const values = this.#columns.map((column) => canonicalSql({ ...column, form: 'text' }));
+    const values = this.#columns.map((column) => canonicalSql(column, quoteIdentifier(column.name)));
     // Unlike a cast, format() prints a value as COPY does.
     const texts = values.map((value) => `case when num_nulls(${value}) = 0 then format('%s', ${value}) end`);
     await this.#session.run(

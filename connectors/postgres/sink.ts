@@ -1,4 +1,5 @@
 import type { WriterParameters } from '../../definitions/task';
+import { Unfit, unlessUnfit } from '../bulk/unfit';
 import type { Column, TargetColumn } from '../columns';
 import type {
   Batch,
@@ -13,6 +14,7 @@ import type {
   Target,
   Turn,
 } from '../contract';
+import { binaryCopyOf } from './binary/encode';
 import { mayRound } from './casts';
 import { describeRelation, qualified } from './catalog';
 import { writeCopyCsv } from './copy-csv';
@@ -45,6 +47,7 @@ export class PostgresSink implements Sink {
       return {
         identity: `${session.address}/${qualified(target)}`,
         exists: relation !== undefined,
+        piping: 'any',
         table: relation && { columns: relation.columns, primaryKey: relation.primaryKey },
       };
     });
@@ -75,18 +78,24 @@ export class PostgresSink implements Sink {
     return this.#at(load, {}, (session, place) => new Ledger(session, place, load.key).read<Receipt>(split));
   }
 
+  /** From the quickest way to the one that finds the rows which the server refuses. */
   async stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt> {
+    const binary = await binaryCopyOf(batch, load.columns);
+    const sent = binary && (await unlessUnfit(this.stagePipe(load, 'binary', binary, attempt)));
+    if (sent) {
+      return sent;
+    }
     const file = batch.spool.file('target.csv');
     const query = batch.query(() => 'text');
     await batch.spool.query(writeCopyCsv(query, load.columns.length, file));
     const copied = load.columns.some(mayRound)
       ? undefined
-      : await unlessRowFails(this.#split(load, attempt, (writer) => writer.copy(file)));
+      : await unlessUnfit(this.#split(load, attempt, (writer) => writer.copy(file)).catch(unfitIfRowFails));
     return copied ?? this.#split(load, attempt, (writer) => writer.sift(file));
   }
 
-  stagePipe(load: Load, format: PipeFormat, feed: PipeFeed, attempt: StageAttempt): Promise<Receipt | undefined> {
-    return unlessRowFails(this.#split(load, attempt, (writer) => writer.pipe(format, feed)));
+  stagePipe(load: Load, format: PipeFormat, feed: PipeFeed, attempt: StageAttempt): Promise<Receipt> {
+    return this.#split(load, attempt, (writer) => writer.pipe(format, feed)).catch(unfitIfRowFails);
   }
 
   publish(load: Load, receipts: readonly Receipt[], turn: Turn): Promise<Outcome> {
@@ -119,6 +128,6 @@ export class PostgresSink implements Sink {
   }
 }
 
-function unlessRowFails(staging: Promise<Receipt>): Promise<Receipt | undefined> {
-  return staging.catch((error: unknown) => (isRowError(error, judgeInput) ? undefined : Promise.reject(error)));
+function unfitIfRowFails(error: unknown): never {
+  throw isRowError(error, judgeInput) ? new Unfit() : error;
 }

@@ -5,6 +5,7 @@ import { suggest } from '../../definitions/suggest';
 import type { ReaderParameters } from '../../definitions/task';
 import { paced } from '../bulk/paced';
 import type { Spool } from '../bulk/spool';
+import { unlessUnfit } from '../bulk/unfit';
 import type { Column, SourceColumn } from '../columns';
 import type {
   Attempt,
@@ -14,17 +15,21 @@ import type {
   ReadPlan,
   ReadRequest,
   Scan,
+  SelectedColumn,
   Source,
   SourceSchema,
   SourceTable,
   Split,
 } from '../contract';
 import { beginAttempt, endSessions } from './attempts';
+import { spoolBinaryCopy } from './binary/decode';
+import { blocksOf } from './binary/rows';
+import { typedDecoderOf } from './binary/values';
 import { describeQuery, describeRelation, isTable, nameList, type Relation } from './catalog';
-import { COPY_CSV, quotingFor, scanCopyCsv, spoolCopyCsv } from './copy-csv';
+import { copyOptions } from './copy-csv';
 import type { Database } from './database';
 import { hasCode } from './errors';
-import { canonicalSql, columnSql, relationSql, whereSql } from './select';
+import { binarySql, columnSql, pipedSql, relationSql, whereSql } from './select';
 import type { Session } from './session';
 import { splitTable } from './splits';
 
@@ -66,10 +71,7 @@ export class PostgresSource implements Source {
       for (const other of others) {
         checkSameColumns(first, other);
       }
-      const list = expressions.map((expression) => `(${expression}\n)`).join(', ');
-      const computed = list
-        ? await describeQuery(session, `select ${list} from ${relationSql(this.#reader, first.table)}`)
-        : [];
+      const computed = await this.#describeExpressions(session, first.table, expressions);
       const nullable = new Set(
         this.#shards.flatMap(({ columns }) => columns.filter((c) => c.nullable).map((c) => c.name)),
       );
@@ -78,6 +80,7 @@ export class PostgresSource implements Source {
         expressions: computed.map(asSourceColumn),
         primaryKey: first.relation?.primaryKey ?? [],
         notes: [],
+        piping: 'any',
       };
     });
   }
@@ -118,14 +121,29 @@ export class PostgresSource implements Source {
   }
 
   async read(request: ReadRequest, spool: Spool): Promise<Scan> {
-    const file = spool.file('source.csv');
-    const options = COPY_CSV + quotingFor(request.columns.length);
-    const rows = await this.#copyOut(request, options, (bytes) => spoolCopyCsv(bytes, file));
-    return { rows, query: await scanCopyCsv(file, request.columns.length) };
+    const { timezone } = this.#database;
+    const scan = async (columns: readonly SelectedColumn[]): Promise<Scan> => {
+      let query = '';
+      const rows = await this.#copyOut(
+        request,
+        columns.map((column, index) => binarySql(column, `c${index}`, timezone)),
+        'messages',
+        async (chunks) => {
+          query = await spoolBinaryCopy(blocksOf(chunks, this.label), columns, spool);
+        },
+      );
+      return { rows, query };
+    };
+    const { columns } = request;
+    const asTexts = columns.map((column): SelectedColumn => ({ ...column, form: 'text' }));
+    return (await unlessUnfit(scan(columns))) ?? { ...(await scan(asTexts)), asText: true };
   }
 
   pipe(request: ReadRequest, format: PipeFormat, consume: (bytes: Readable) => Promise<void>): Promise<number> {
-    return this.#copyOut(request, `format ${format}`, consume);
+    const values = request.columns.map((column, index) =>
+      pipedSql(column, `c${index}`, format, this.#database.timezone),
+    );
+    return this.#copyOut(request, values, format, (chunks) => consume(Readable.from(chunks, { objectMode: false })));
   }
 
   hold(attempt: Attempt, use: (snapshot: string) => Promise<void>): Promise<void> {
@@ -147,23 +165,27 @@ export class PostgresSource implements Source {
     });
   }
 
-  #copyOut(request: ReadRequest, options: string, consume: (bytes: Readable) => Promise<void>): Promise<number> {
+  /** `values` are expressions over the request's columns, which they know as `c0`, `c1`, … */
+  #copyOut(
+    request: ReadRequest,
+    values: readonly string[],
+    format: PipeFormat | 'messages',
+    consume: (chunks: AsyncIterable<Buffer>) => Promise<void>,
+  ): Promise<number> {
     const { shard, where, orderBy } = request.split.detail as SplitDetail;
     const table = this.#tables[shard] as SourceTable;
-    const { timezone } = this.#database;
+    const from = relationSql(this.#reader, table);
     const { limit } = this.#reader;
-    const list = request.columns.map((column) =>
-      options.endsWith('binary') ? columnSql(column) : canonicalSql(column, timezone),
-    );
-    const first =
-      limit === undefined
-        ? ''
-        : `${orderBy.length > 0 ? `order by ${nameList(orderBy, `${relationSql(this.#reader, table)}.`)}` : ''} limit ${limit}`;
-    const query = `select ${list.join(', ') || 'null'} from ${relationSql(this.#reader, table)} ${whereSql(this.#reader, where)} ${first}`;
+    const order = orderBy.length > 0 ? `order by ${nameList(orderBy, `${from}.`)}` : '';
+    const list = request.columns.map((column, index) => `${columnSql(column)} as c${index}`);
+    const query = `select ${values.join(', ')} from (
+      select ${list.join(', ')} from ${from} ${whereSql(this.#reader, where)}
+      ${limit === undefined ? '' : `${order} limit ${limit}`}) as split`;
     return this.#database.use(request, async (session) => {
       await this.#beginRead(session, request, table);
-      const rows = await session.copyOut(`copy (${query}) to stdout (${options})`, (chunks) =>
-        consume(Readable.from(paced(chunks, request), { objectMode: false })),
+      const copy = `copy (${query}) to stdout (${copyOptions(format === 'messages' ? 'binary' : format)})`;
+      const rows = await session.copyOut(copy, format === 'messages' ? format : 'rows', (chunks) =>
+        consume(paced(chunks, request)),
       );
       await session.run('rollback');
       return rows;
@@ -185,11 +207,14 @@ export class PostgresSource implements Source {
     await this.#lock(session, table).catch((error) => {
       throw hasCode(error, '55P03') ? new Failure('startOver', `another session waits to alter ${this.label}`) : error;
     });
-    // Binary COPY would read a retyped column as whatever the target expects.
+    // The bytes of a retyped column would be read as those of its old type.
     const { columns } = await this.#describeShard(session, table);
     const types = new Map(columns.map(({ name, native }) => [name, native?.name]));
+    const expressions = request.columns.flatMap(({ expression }) => expression ?? []);
+    const computed = await this.#describeExpressions(session, table, expressions);
     const changed = request.columns.find(
-      ({ name, native, expression }) => !expression && types.get(name) !== native?.name,
+      ({ name, native, expression }) =>
+        (expression === undefined ? types.get(name) : computed.shift()?.native?.name) !== native?.name,
     );
     if (changed) {
       throw new Failure(
@@ -236,6 +261,11 @@ export class PostgresSource implements Source {
     };
   }
 
+  async #describeExpressions(session: Session, table: SourceTable, expressions: readonly string[]): Promise<Column[]> {
+    const list = expressions.map((expression) => `(${expression}\n)`).join(', ');
+    return list ? describeQuery(session, `select ${list} from ${relationSql(this.#reader, table)}`) : [];
+  }
+
   #splitKey({ columns }: Shard): string[] | undefined {
     const names = columns.map(({ name }) => name);
     return this.#reader.splitKey
@@ -255,7 +285,8 @@ export class PostgresSource implements Source {
 }
 
 function asSourceColumn({ name, type, nullable, native }: Column): SourceColumn {
-  return { name, type, nullable, native, form: 'text' };
+  const column = { name, type, nullable, native };
+  return typedDecoderOf(column) ? { ...column, form: 'typed', alsoText: true } : { ...column, form: 'text' };
 }
 
 function checkSameColumns(first: Shard, other: Shard): void {

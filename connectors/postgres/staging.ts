@@ -6,7 +6,7 @@ import type { Load, PipeFeed, PipeFormat, Receipt, StageAttempt } from '../contr
 import { beginAttempt, endSessions } from './attempts';
 import { blameCast, checkedCasts } from './casts';
 import { nameList, qualified } from './catalog';
-import { COPY_CSV } from './copy-csv';
+import { COPY_CSV, copyOptions } from './copy-csv';
 import { createSchemaDdl, createTableDdl } from './ddl';
 import { hasCode, isMissing, judgeInput } from './errors';
 import { Ledger, ledgerDdl, PUBLISHED } from './ledger';
@@ -81,9 +81,10 @@ export class SplitWriter {
 
   pipe(format: PipeFormat, feed: PipeFeed): Promise<Receipt> {
     return this.#commit(async (staging) => {
+      const list = typeof format === 'string' ? '' : `(${nameList(format.columns.map(({ name }) => name))})`;
       let rows = 0;
       await feed(async (bytes) => {
-        rows = await this.#session.copyIn(`copy ${staging} from stdin (format ${format})`, bytes);
+        rows = await this.#session.copyIn(`copy ${staging} ${list} from stdin (${copyOptions(format)})`, bytes);
       });
       return rows;
     });
@@ -118,7 +119,7 @@ export class SplitWriter {
 
   #copyFile(table: string, file: string): Promise<number> {
     const bytes = createReadStream(file, { highWaterMark: READ_BYTES });
-    return this.#session.copyIn(`copy ${table} from stdin (${COPY_CSV})`, bytes);
+    return this.#session.copyIn(`copy ${table} from stdin (${copyOptions(COPY_CSV)})`, bytes);
   }
 
   /** The rows and the ledger's row commit together, and the ledger's primary key lets one attempt win. */

@@ -90,12 +90,11 @@ function replayTransform(
     onLoss: onLossOf(task, output.target.name),
   }));
   if (shape === 'source') {
-    const inputs = before.inputs.map((input) => (input.form === 'typed' ? { ...input, form: 'text' as const } : input));
     const { replaceCharacters = [], ...reader } = task.reader.parameter;
     // The records hold their text as it was after the replacements of that time.
     const isApplied = (rule: unknown): boolean => before.replaceCharacters.some((old) => digest(old) === digest(rule));
     const added = replaceCharacters.filter((rule) => !isApplied(rule));
-    return { ...before, inputs, outputs, limit: undefined, replaceCharacters: added, spelling: spellingOf(reader) };
+    return { ...before, outputs, limit: undefined, replaceCharacters: added, spelling: spellingOf(reader) };
   }
   const inputs = before.outputs.map(({ target }) => ({ ...target, form: 'loose' as const }));
   return { inputs, outputs, replaceCharacters: [], spelling: {}, timezone: before.timezone };

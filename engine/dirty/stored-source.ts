@@ -31,7 +31,7 @@ export function storedRowsSource(store: Store, key: string, shape: RecordShape |
       const list = columns.map((_column, index) => `texts[${index + 1}] AS c${index}`);
       const query = `SELECT ${list.join(', ')}, origin FROM read_ndjson(${literal(file)}, hive_partitioning = false,
         maximum_object_size = ${LIMITS.rowBytes}, columns = {texts: 'VARCHAR[]', origin: 'VARCHAR'})`;
-      return { rows, query };
+      return { rows, query, asText: true };
     },
   };
 }

@@ -27,5 +27,5 @@ export async function decideBranch(
 ): Promise<boolean> {
   const { node, scope } = await locate(view, address, 'if_else');
   const formula = boundFormula(String(node.condition), scope, []);
-  return runtime.withSpool(signal, 1, (spool) => evaluateCondition(formula, spool, view.inputs.timezone));
+  return runtime.withSpool(signal, (spool) => evaluateCondition(formula, spool, view.inputs.timezone));
 }

@@ -1,4 +1,6 @@
-import type { ReadRequest, Receipt, Sink, StageAttempt } from '../../connectors/contract';
+import type { Spool } from '../../connectors/bulk/spool';
+import { unlessUnfit } from '../../connectors/bulk/unfit';
+import type { PipeFeed, ReadRequest, Receipt, Sink, StageAttempt } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import { DirtyRecorder } from '../dirty/recorder';
 import { Pacer } from '../pacer';
@@ -42,10 +44,10 @@ export async function stage(runtime: Runtime, request: SplitRequest, signal: Abo
   const reporting = setInterval(report, PROGRESS_MILLIS);
   try {
     const ends = { source: await sourceOf(runtime, load.plan), sink: await sinkOf(runtime, load.plan) };
-    const staging = new SplitStaging(runtime, load, read, ends);
+    const staging = new SplitStaging(runtime, load, { ...read, streams }, ends);
     const receipt = await markingStale(runtime, key, async () => {
-      return (await staging.committedBefore()) ?? (await staging.piped()) ?? (await staging.checked(streams));
-    });
+      return (await staging.committedBefore()) ?? (await staging.piped()) ?? (await staging.checked());
+    }).finally(() => staging.close());
     await splits.finish(request, receipt);
     await pacer.finish(receipt.attempt === attempt ? receipt.rowsRead : 0);
   } finally {
@@ -58,12 +60,18 @@ export async function stage(runtime: Runtime, request: SplitRequest, signal: Abo
 class SplitStaging {
   readonly #runtime: Runtime;
   readonly #load: StoredLoad;
-  readonly #read: ReadRequest;
+  readonly #read: ReadRequest & SplitRequest;
   readonly #source: RowSource;
   readonly #sink: Sink;
   readonly #dirty: DirtyRecorder;
+  #spool: Spool | undefined;
 
-  constructor(runtime: Runtime, load: StoredLoad, read: ReadRequest, ends: { source: RowSource; sink: Sink }) {
+  constructor(
+    runtime: Runtime,
+    load: StoredLoad,
+    read: ReadRequest & SplitRequest,
+    ends: { source: RowSource; sink: Sink },
+  ) {
     this.#runtime = runtime;
     this.#load = load;
     this.#read = read;
@@ -77,7 +85,7 @@ class SplitStaging {
     return attempt > 1 ? this.#sink.receipt?.(targetLoadOf(this.#load), index) : undefined;
   }
 
-  /** Gives nothing where the target refuses a row, which only the checked way can set aside. */
+  /** Gives nothing where a row needs a closer look, which only the checked way can take. */
   async piped(): Promise<Receipt | undefined> {
     const { pipe: format, transform } = this.#load.plan;
     if (!format) {
@@ -85,38 +93,44 @@ class SplitStaging {
     }
     const columns = transform.outputs.flatMap(({ from }) => ('input' in from && transform.inputs[from.input]) || []);
     let rowsRead = 0;
-    return this.#sink.stagePipe?.(
-      targetLoadOf(this.#load),
-      format,
-      async (consume) => {
-        rowsRead = (await this.#source.pipe?.({ ...this.#read, columns }, format, consume)) ?? 0;
-        return rowsRead;
-      },
-      this.#attempt(async () => rowsRead),
-    );
+    const feed: PipeFeed = async (consume) => {
+      rowsRead = (await this.#source.pipe?.({ ...this.#read, columns }, format, consume)) ?? 0;
+      return rowsRead;
+    };
+    const attempt = this.#attempt(async () => rowsRead);
+    return unlessUnfit(this.#sink.stagePipe?.(targetLoadOf(this.#load), format, feed, attempt));
   }
 
-  checked(streams: number): Promise<Receipt> {
-    return this.#runtime.withSpool(this.#read.signal, streams, async (spool) => {
-      const scan = await this.#source.read(this.#read, spool);
-      const batch = createBatch(this.#load.plan.transform, scan, spool);
-      await this.#runtime.store.loads.addNotes(this.#load.key, scan.notes ?? []);
-      const attempt = this.#attempt(async () => {
-        const rowsRead = await batch.rowsEntered();
-        await this.#runtime.store.splits.progress(this.#read, this.#read.attempt, { rowsRead });
-        for await (const rows of batch.dirtyRows()) {
-          await this.#dirty.add(rows, 'source');
-        }
-        return rowsRead;
-      });
-      return this.#sink.stage(targetLoadOf(this.#load), batch, attempt);
+  async checked(): Promise<Receipt> {
+    const spool = await this.#openSpool();
+    const scan = await this.#source.read(this.#read, spool);
+    const batch = createBatch(this.#load.plan.transform, scan, spool);
+    await this.#runtime.store.loads.addNotes(this.#load.key, scan.notes ?? []);
+    const attempt = this.#attempt(async () => {
+      const rowsRead = await batch.rowsEntered();
+      await this.#runtime.store.splits.progress(this.#read, this.#read.attempt, { rowsRead });
+      for await (const rows of batch.dirtyRows()) {
+        await this.#dirty.add(rows, 'source');
+      }
+      return rowsRead;
     });
+    return this.#sink.stage(targetLoadOf(this.#load), batch, attempt);
+  }
+
+  async close(): Promise<void> {
+    await this.#spool?.close();
+  }
+
+  async #openSpool(): Promise<Spool> {
+    this.#spool ??= await this.#runtime.openSpool(this.#read.signal, this.#read.streams);
+    return this.#spool;
   }
 
   #attempt(finishReading: () => Promise<number>): StageAttempt {
     const { key, index: split, attempt, signal } = this.#read;
     return {
       ...{ key, split, attempt, signal },
+      spool: () => this.#openSpool(),
       reject: (rows) => this.#dirty.add(rows, 'target'),
       account: async (rowsStaged) => {
         const rowsRead = await finishReading();

@@ -31,20 +31,25 @@ const FILTER_CHECK: Check = {
 
 class TransformedBatch implements CheckedBatch {
   readonly spool: Spool;
+  readonly needsText: boolean;
   readonly #transform: Transform;
   readonly #scan: Scan;
-  readonly #log: RowLog;
+  #log!: RowLog;
   #checks: readonly Check[] = [];
 
   constructor(transform: Transform, scan: Scan, spool: Spool) {
     this.spool = spool;
-    this.#transform = transform;
+    const inputs = transform.inputs.map((input) =>
+      scan.asText && input.form === 'typed' ? { ...input, form: 'text' as const } : input,
+    );
+    this.#transform = { ...transform, inputs };
+    this.needsText = scan.asText === true;
     this.#scan = scan;
-    this.#log = new RowLog(spool);
   }
 
   query(form: (column: TargetColumn) => OutputForm): string {
     const transform = this.#transform;
+    this.#log = new RowLog(this.spool);
     const layers = new Layers();
     const outputs = transform.outputs.map((output) =>
       compileOutput(output, form(output.target), transform, layers.define),

@@ -1,4 +1,5 @@
 import { mayBeNumber, normalNumber } from '../../connectors/bulk/number-spelling';
+import { FLOAT_DIGITS } from '../../connectors/bulk/plain-text';
 import { groups, matches, rewritten, using } from '../../connectors/bulk/spelling';
 import { duckdbType } from '../../connectors/bulk/sql';
 import type { OnLoss } from '../../definitions/task-mapping';
@@ -8,8 +9,6 @@ import { type Digits, digitsOf, isNumber, type Parsing, type TypeOf } from './va
 
 const PLAIN = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?`;
 
-/** Every number of 6 digits survives a float, and every number of 15 a double. */
-const SAFE_IN_FLOAT = { 32: atMostDigits(6), 64: atMostDigits(15) } as const;
 /** So many digits tell any two doubles apart, and some programs always print them all. */
 const FULL_FLOAT_DIGITS = 17;
 
@@ -56,7 +55,7 @@ export function parseFloatingPoint(parsing: Parsing, type: TypeOf<'float'>): str
     }),
   );
   return castOrElse({ ...parsing, text: pointed(parsing) }, type, {
-    usual: SAFE_IN_FLOAT[type.bits],
+    usual: atMostDigits(FLOAT_DIGITS[type.bits]),
     hopeful: mayBeNumber(parsing.text),
     careful,
   });

@@ -1,4 +1,4 @@
-import { fromTable, onDisk, SUCCEEDED, toTable, useDevWorkspace } from '../support/dev-workspace';
+import { CHECKED, fromTable, onDisk, SUCCEEDED, toTable, useDevWorkspace } from '../support/dev-workspace';
 
 // A zone with summer time, and with offsets of odd seconds before 1901.
 const setting = useDevWorkspace({ timezone: 'Asia/Shanghai' });
@@ -83,9 +83,6 @@ const VALUES = {
 const TYPES = Object.keys(VALUES);
 const nameOf = (type) => `"${type.replaceAll('"', "'")}"`;
 const COLUMNS = `(id int primary key, ${TYPES.map((type) => `${nameOf(type)} ${type}`)})`;
-
-/** A replacement that finds nothing takes the rows off the byte pipe. */
-const CHECKED = { replaceCharacters: [{ from: 'never there', to: '' }] };
 
 beforeAll(async () => {
   const literal = (value) => (value === undefined ? 'null' : `$v$${value}$v$`);

@@ -9,37 +9,39 @@ function message(type, body = Buffer.alloc(0)) {
   return Buffer.concat([header, body]);
 }
 
-test('the rows come out whole and the rest reaches the driver, wherever the network cuts the messages', async () => {
-  const messages = fc.array(
-    fc.record({ type: fc.constantFrom('d', 'd', 'N'), body: fc.uint8Array({ maxLength: 20 }) }),
-    { maxLength: 12 },
-  );
-  const property = fc.asyncProperty(
-    messages,
-    fc.constantFrom('c', 'E'),
-    fc.infiniteStream(fc.integer({ min: 1, max: 30 })),
-    async (sent, end, sizes) => {
-      const rest = Buffer.concat([message(end), message('Z', Buffer.from('T'))]);
-      const wire = Buffer.concat([
-        message('H', Buffer.alloc(3)),
-        ...sent.map(({ type, body }) => message(type, body)),
-        rest,
-      ]);
-      const forDriver = [];
-      const stream = new PassThrough().on('data', (chunk) => forDriver.push(chunk));
-      const copy = new CopyOut('copy');
-      copy.submit({ stream, query() {} });
-      for (let start = 0; start < wire.length; ) {
-        const next = start + sizes.next().value;
-        stream.emit('data', Buffer.from(wire.subarray(start, next)));
-        start = next;
-      }
-      copy.handleReadyForQuery();
-      expect(await buffer(copy)).toEqual(
-        Buffer.concat(sent.filter(({ type }) => type === 'd').map(({ body }) => body)),
-      );
-      expect(Buffer.concat(forDriver)).toEqual(rest);
-    },
-  );
-  await fc.assert(property, { seed: 11, numRuns: 300 });
-});
+test.each(['rows', 'messages'])(
+  'the %s come out whole and the rest reaches the driver, wherever the network cuts them',
+  async (content) => {
+    const messages = fc.array(
+      fc.record({ type: fc.constantFrom('d', 'd', 'N'), body: fc.uint8Array({ maxLength: 20 }) }),
+      { maxLength: 12 },
+    );
+    const property = fc.asyncProperty(
+      messages,
+      fc.constantFrom('c', 'E'),
+      fc.infiniteStream(fc.integer({ min: 1, max: 30 })),
+      async (sent, end, sizes) => {
+        const rest = Buffer.concat([message(end), message('Z', Buffer.from('T'))]);
+        const wire = Buffer.concat([
+          message('H', Buffer.alloc(3)),
+          ...sent.map(({ type, body }) => message(type, body)),
+          rest,
+        ]);
+        const forDriver = [];
+        const stream = new PassThrough().on('data', (chunk) => forDriver.push(chunk));
+        const copy = new CopyOut('copy', content);
+        copy.submit({ stream, query() {} });
+        for (let start = 0; start < wire.length; ) {
+          const next = start + sizes.next().value;
+          stream.emit('data', Buffer.from(wire.subarray(start, next)));
+          start = next;
+        }
+        copy.handleReadyForQuery();
+        const rows = Buffer.concat(sent.filter(({ type }) => type === 'd').map(({ body }) => body));
+        expect(await buffer(copy)).toEqual(content === 'rows' ? rows : wire.subarray(0, -rest.length));
+        expect(Buffer.concat(forDriver)).toEqual(rest);
+      },
+    );
+    await fc.assert(property, { seed: 11, numRuns: 300 });
+  },
+);

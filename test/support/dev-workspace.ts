@@ -33,5 +33,8 @@ export const toTable = (tableName, more = {}) => ({ dataSourceName: 'target', ta
 export const onDisk = (path, more = {}) => ({ dataSourceName: 'disk', path, ...more });
 export const inBucket = (path, more = {}) => ({ dataSourceName: 'bucket', path, ...more });
 
+/** For a reader. A replacement that finds nothing takes the rows off the byte pipe. */
+export const CHECKED = { replaceCharacters: [{ from: 'never there', to: '' }] };
+
 export const SUCCEEDED = { status: 'succeeded', error: null };
 export const failedWith = (pattern) => ({ status: 'failed', error: expect.stringMatching(pattern) });

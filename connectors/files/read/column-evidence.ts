@@ -1,5 +1,6 @@
 import type { ReaderParameters } from '../../../definitions/task';
-import { inferredType, mergeEvidence, observeTypes, type TypeEvidence } from '../../bulk/infer-types';
+import { expectedValue, inferredType, mergeEvidence, observeTypes, type TypeEvidence } from '../../bulk/infer-types';
+import type { PlainValue } from '../../bulk/plain-text';
 import type { Spool } from '../../bulk/spool';
 import type { LogicalType } from '../../columns';
 import type { Rows } from './text-format';
@@ -21,6 +22,12 @@ export class ColumnEvidence {
       const earlier = this.#evidence.get(name);
       this.#evidence.set(name, earlier ? mergeEvidence(earlier, evidence) : evidence);
     }
+  }
+
+  /** Values that would show nothing new. */
+  expected(name: string): PlainValue | undefined {
+    const evidence = this.#evidence.get(name);
+    return evidence && expectedValue(evidence);
   }
 
   typeOf(name: string): LogicalType {

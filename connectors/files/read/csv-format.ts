@@ -1,10 +1,13 @@
-import { type CsvOptions, checkCsvOptions } from '../csv-options';
+import { isUsualSpelling } from '../../bulk/spelling';
+import type { SourceSchema } from '../../contract';
+import { type CsvOptions, checkCsvOptions, pipedDialect } from '../csv-options';
 import { loadKeyOf } from '../file-names';
 import { ColumnEvidence } from './column-evidence';
 import { openCsv } from './csv-opening';
 import type { ReadContext } from './format-reader';
 import { delimitedScanner, MISQUOTED, type Scanner } from './framer';
 import { matchColumns } from './match-columns';
+import { plainRecords } from './plain-records';
 import type { RecordFile, RecordRules } from './record-file';
 import type { ColumnSurvey, Head, Opening, Rows, TextFormat } from './text-format';
 
@@ -44,6 +47,11 @@ export class CsvFormat implements TextFormat<CsvLayout> {
     return true;
   }
 
+  piping({ delimiter, names }: CsvLayout): SourceSchema['piping'] {
+    const dialect = pipedDialect(this.#options(delimiter));
+    return dialect && { ...dialect, names };
+  }
+
   rules({ delimiter, names, keepEmpty }: CsvLayout): RecordRules {
     const explain = (fields: number): string =>
       fields === MISQUOTED
@@ -60,6 +68,11 @@ export class CsvFormat implements TextFormat<CsvLayout> {
       needsRows: inferTypes,
       observe: async (records, layout, spool) =>
         evidence.observe(spool, layout.names, await this.rows(records, layout, layout.names)),
+      known: (layout) => {
+        const dialect = isUsualSpelling(this.#context.reader) && pipedDialect(this.#options(layout.delimiter));
+        const fields = layout.names.map((name) => ({ value: evidence.expected(name), nullable: true }));
+        return dialect ? plainRecords(fields, dialect) : undefined;
+      },
       columns: () => names.map((name) => ({ name, type: evidence.typeOf(name), nullable: true, form: 'loose' })),
     };
   }

@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { parse } from 'csv-parse/sync';
 import { Failure } from '../../../definitions/failure';
+import { DELIMITERS } from '../csv-options';
 import { extensionOf, loadKeyOf } from '../file-names';
-import { chooseReading, DELIMITERS, mostCommon, type Reading, type Row, readWith } from './csv-readings';
+import { chooseReading, mostCommon, type Reading, type Row, readWith } from './csv-readings';
 import type { ReadContext } from './format-reader';
 import { MISQUOTED, type Position } from './framer';
 import type { Head } from './text-format';

@@ -25,7 +25,6 @@ export interface Reading {
   readonly score: number;
 }
 
-export const DELIMITERS = [',', ';', '\t', '|'];
 const SAMPLE_ROWS = 200;
 
 export function readWith(head: Head, start: Position, delimiter: string, quote: string): Reading {

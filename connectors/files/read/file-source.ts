@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import { Failure } from '../../../definitions/failure';
 import type { Json } from '../../../definitions/json';
 import type { ReaderParameters } from '../../../definitions/task';
@@ -6,8 +7,10 @@ import type { Spool } from '../../bulk/spool';
 import { duckdbType } from '../../bulk/sql';
 import type { SourceColumn } from '../../columns';
 import type {
+  CsvPipe,
   DataSource,
   DescribeRequest,
+  PipeFormat,
   PlanRequest,
   ReadPlan,
   ReadRequest,
@@ -19,6 +22,7 @@ import type { Format } from '../file-names';
 import { openStorage } from '../storage/open-storage';
 import { parentOf } from '../storage/paths';
 import { CsvFormat } from './csv-format';
+import { pipeCsv } from './csv-pipe';
 import type { FormatReader, Piece, ReadContext, SourceFile, Survey } from './format-reader';
 import { JsonFormat } from './json-format';
 import { matchColumns, partitionValue, textOrNull } from './match-columns';
@@ -79,6 +83,7 @@ export class FileSource implements Source {
       expressions: [],
       primaryKey: hasKey ? survey.primaryKey : [],
       notes: [...selection.notes, ...survey.notes],
+      piping: survey.piping,
     };
   }
 
@@ -107,6 +112,10 @@ export class FileSource implements Source {
     }
     const request = { columns, signal, pace, partitionColumns };
     return formatReader(await this.#context(), format).read(pieces, layouts, request, spool);
+  }
+
+  async pipe(request: ReadRequest, format: PipeFormat, consume: (bytes: Readable) => Promise<void>): Promise<number> {
+    return pipeCsv(await this.#context(), request, format as CsvPipe, consume);
   }
 
   async #context(): Promise<ReadContext> {

@@ -2,7 +2,7 @@ import type { Json } from '../../../definitions/json';
 import type { ReaderParameters } from '../../../definitions/task';
 import type { Spool } from '../../bulk/spool';
 import type { SourceColumn } from '../../columns';
-import type { DescribeRequest, ReadRequest, Scan } from '../../contract';
+import type { DescribeRequest, ReadRequest, Scan, SourceSchema } from '../../contract';
 import type { PartitionValues } from '../partition-folders';
 import type { Storage } from '../storage/storage';
 
@@ -44,6 +44,7 @@ export interface Survey<Layout extends Json> {
   readonly layouts: readonly Layout[];
   /** In the order of the files. */
   readonly pieces: readonly Piece[];
+  readonly piping?: SourceSchema['piping'];
 }
 
 /** One file format. */

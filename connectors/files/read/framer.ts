@@ -25,6 +25,8 @@ export interface Frame {
   readonly ends: number[];
   readonly lines: number[];
   readonly fields: number[];
+  /** How many records before the first listed one were passed over. */
+  passed: number;
   /** Whether a record holds a line end. */
   multiline: boolean;
   /** Where the first unfinished record starts in `bytes`, and on which line. */
@@ -39,9 +41,28 @@ export type Scanner = (frame: Frame, final: boolean) => void;
 
 export function scanFrame(bytes: Buffer, { offset, line }: Position, scanner: Scanner, final: boolean): Frame {
   const records = { starts: [], ends: [], lines: [], fields: [] };
-  const frame: Frame = { bytes, offset, ...records, multiline: false, rest: 0, restLine: line };
+  const frame: Frame = { bytes, offset, ...records, passed: 0, multiline: false, rest: 0, restLine: line };
   scanner(frame, final);
   return frame;
+}
+
+/** Moves on to a record's start, over lines that end in LF or CRLF. */
+export function passTo(frame: Frame, start: number): void {
+  for (let at = frame.rest; at < start; at = frame.bytes.indexOf(LF, at) + 1) {
+    frame.restLine++;
+  }
+  frame.rest = start;
+}
+
+/** Passes over the lines before the first quote or lone CR. Each of them is one record. */
+export function passSimpleLines(frame: Frame, quote: string): void {
+  const { bytes } = frame;
+  let loneCr = bytes.indexOf(CR);
+  while (loneCr >= 0 && bytes[loneCr + 1] === LF) {
+    loneCr = bytes.indexOf(CR, loneCr + 1);
+  }
+  const stops = [loneCr, quote === '' ? -1 : bytes.indexOf(quote.charCodeAt(0))].filter((stop) => stop >= 0);
+  passTo(frame, bytes.lastIndexOf(LF, Math.min(bytes.length, ...stops)) + 1);
 }
 
 /** Cuts a stream, which starts at a record, into frames. */

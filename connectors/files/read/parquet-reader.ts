@@ -104,7 +104,7 @@ export class ParquetReader implements FormatReader<ParquetLayout> {
         (column, index) => `${this.#value(column, group, layout, request)} AS c${index}`,
       );
       const file = `[${indexes.join(', ')}][file_index::INTEGER + 1]`;
-      const origin = `${indexes.length > 1 ? file : indexes[0]} || ':' || (file_row_number + 1) AS origin`;
+      const origin = `${indexes.length > 1 ? file : indexes[0]} + (file_row_number + 1) * ${pieces.length} AS origin`;
       const rows = `file_row_number >= ${piece.first - 1} AND file_row_number < ${piece.first - 1 + piece.rows}`;
       // Columns go by position, since DuckDB renames those that differ only in case.
       return `SELECT ${[...values, origin].join(', ')}
@@ -115,10 +115,9 @@ export class ParquetReader implements FormatReader<ParquetLayout> {
     await mapConcurrently(pieces, (piece, index) =>
       writeSparse(this.#context, piece, rangesOf(piece), copyOf(index), request),
     );
-    const locate = (origin: string): string => {
-      const [index, row] = origin.split(':');
-      return `${pieces[Number(index)]?.path}:${row}`;
-    };
+    // An origin is worked out for every row, so it is a number rather than text.
+    const locate = (origin: string): string =>
+      `${pieces[Number(origin) % pieces.length]?.path}:${Math.floor(Number(origin) / pieces.length)}`;
     return { query: selects.join(' UNION ALL '), rows: pieces.reduce((rows, piece) => rows + piece.rows, 0), locate };
   }
 

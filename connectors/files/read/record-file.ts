@@ -46,7 +46,9 @@ export class RecordFile {
   }
 
   async add(frame: Frame, prefix: string, malformed?: MalformedRows): Promise<void> {
-    this.#copyRecords(frame, prefix, malformed);
+    if (frame.starts.length > 0) {
+      this.#copyRecords(frame, prefix, malformed);
+    }
     await malformed?.flush();
     if (this.#used >= FLUSH_BYTES) {
       await this.#flush();

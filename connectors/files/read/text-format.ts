@@ -1,6 +1,7 @@
 import type { Json } from '../../../definitions/json';
 import type { Spool } from '../../bulk/spool';
 import type { SourceColumn } from '../../columns';
+import type { SourceSchema } from '../../contract';
 import type { Position, Scanner } from './framer';
 import type { MalformedRows } from './malformed-rows';
 import type { RecordFile, RecordRules } from './record-file';
@@ -34,6 +35,8 @@ export interface ColumnSurvey<Layout> {
   /** Whether it needs to see the rows at all. */
   readonly needsRows: boolean;
   observe(records: RecordFile, layout: Layout, spool: Spool): Promise<void>;
+  /** A scanner that passes over records from which it has nothing more to learn. */
+  known?(layout: Layout): Scanner | undefined;
   columns(): SourceColumn[];
 }
 
@@ -45,6 +48,8 @@ export interface TextFormat<Layout extends Json> {
   scanner(layout: Layout): Scanner;
   /** Whether scanning can start at any record. */
   isCuttable(layout: Layout): boolean;
+  /** Set where a database can read the records as they are. */
+  piping?(layout: Layout): SourceSchema['piping'];
   rules(layout: Layout): RecordRules;
   survey(files: readonly { path: string; layout: Layout }[], inferTypes: boolean): ColumnSurvey<Layout>;
   /** Leaves out the records that only DuckDB can find malformed, and adds them to `malformed`. */

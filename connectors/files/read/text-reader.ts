@@ -14,7 +14,7 @@ import {
   type SourceFile,
   type Survey,
 } from './format-reader';
-import { CR, type Frame, frames, LF } from './framer';
+import { CR, type Frame, frames, LF, passSimpleLines, type Scanner } from './framer';
 import { MalformedRows } from './malformed-rows';
 import { partitionExpression } from './match-columns';
 import { RecordFile } from './record-file';
@@ -22,6 +22,7 @@ import type { ColumnSurvey, Opening, TextFormat } from './text-format';
 import { isSeekable, openText, openTexts, SET_ENCODING, take } from './text-stream';
 
 const SPLIT_BYTES = 64 * 1024 * 1024;
+const FIRST_BATCH_BYTES = 128 * 1024;
 const HEAD_SIZES = [64 * 1024, 2 * 1024 * 1024, LIMITS.rowBytes];
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 const USUAL_GZIP_RATIO = 4;
@@ -66,7 +67,15 @@ export class TextReader<Layout extends Json> implements FormatReader<Layout> {
     }
     const notes = openings.flatMap((opening) => opening?.notes ?? []);
     const more = notes.length > 3 ? [`There are ${notes.length - 3} more such notes on other files.`] : [];
-    return { columns: columns.columns(), primaryKey: [], notes: [...notes.slice(0, 3), ...more], layouts, pieces };
+    const piping = layouts.length === 1 ? this.#format.piping?.(layouts[0] as Layout) : undefined;
+    return {
+      columns: columns.columns(),
+      primaryKey: [],
+      notes: [...notes.slice(0, 3), ...more],
+      layouts,
+      pieces,
+      piping,
+    };
   }
 
   /** Only a scan from the start can tell whether a line end is inside quotes, and which line it ends. */
@@ -80,7 +89,13 @@ export class TextReader<Layout extends Json> implements FormatReader<Layout> {
       pieces.push({ ...whole, start, end, first, rows: (whole.rows * (end - start)) / (whole.end - whole.start) });
     };
     const text = openText(this.#context, whole, whole, { signal });
-    for await (const { starts, lines, offset } of this.#frames(whole, layout, text)) {
+    const { quote } = this.#format.rules(layout);
+    const passUnlessDue: Scanner = (frame) => {
+      if (frame.offset + frame.bytes.length - start <= bytes) {
+        passSimpleLines(frame, quote);
+      }
+    };
+    for await (const { starts, lines, offset } of this.#frames(whole, layout, text, passUnlessDue)) {
       for (let index = 0; index < starts.length; index++) {
         const recordStart = offset + (starts[index] as number);
         if (recordStart - start > bytes) {
@@ -139,9 +154,15 @@ export class TextReader<Layout extends Json> implements FormatReader<Layout> {
     return { query: selects.join(' UNION ALL '), rows, locate, malformed: () => malformed.batches(), notes };
   }
 
-  #frames(piece: Piece, layout: Layout, text: AsyncIterable<Buffer>): AsyncIterable<Frame> {
+  /** `pass` may take the first records of each frame before the format's own scanner sees them. */
+  #frames(piece: Piece, layout: Layout, text: AsyncIterable<Buffer>, pass?: Scanner): AsyncIterable<Frame> {
     const start = { offset: piece.start, line: piece.first };
-    return frames(text, start, this.#format.scanner(layout), this.#context.place(piece.path));
+    const own = this.#format.scanner(layout);
+    const scanner: Scanner = (frame, final) => {
+      pass?.(frame, final);
+      own(frame, final);
+    };
+    return frames(text, start, scanner, this.#context.place(piece.path));
   }
 
   async #open(file: SourceFile, signal: AbortSignal): Promise<(Opening<Layout> & { rows: number }) | undefined> {
@@ -166,7 +187,7 @@ export class TextReader<Layout extends Json> implements FormatReader<Layout> {
     throw new Failure('permanent', `${place}: its first row never ends. Look for a quote that is never closed.`);
   }
 
-  /** Shows every row to the survey, with at most one split's worth in the spool. */
+  /** Shows the survey every row that may be news to it, with at most one split's worth in the spool. */
   async #observe(
     pieces: readonly Piece[],
     layout: Layout,
@@ -176,16 +197,21 @@ export class TextReader<Layout extends Json> implements FormatReader<Layout> {
     const spool = await request.spool();
     const create = (): RecordFile => new RecordFile(spool.file('survey'), this.#format.rules(layout));
     let records = create();
+    let known: Scanner | undefined;
+    // Small batches come first, since they teach it to pass over most of the rest.
+    let batchBytes = survey.known?.(layout) ? FIRST_BATCH_BYTES : SPLIT_BYTES;
     const observe = async (): Promise<void> => {
       await records.finish();
       await survey.observe(records, layout, spool);
       await records.remove();
       records = create();
+      known = survey.known?.(layout);
+      batchBytes = Math.min(SPLIT_BYTES, 2 * batchBytes);
     };
     for await (const { file, text } of openTexts(this.#context, pieces, request)) {
-      for await (const frame of this.#frames(file, layout, text)) {
+      for await (const frame of this.#frames(file, layout, text, (frame, final) => known?.(frame, final))) {
         await records.add(frame, '');
-        if (records.bytes >= SPLIT_BYTES) {
+        if (records.bytes >= batchBytes) {
           await observe();
         }
       }

@@ -3,9 +3,12 @@ import type { WriterParameters } from '../../../definitions/task';
 import type { Column, TargetColumn } from '../../columns';
 import type {
   Batch,
+  CsvPipe,
   DataSource,
   Load,
   Outcome,
+  PipeFeed,
+  PipeFormat,
   Preview,
   Receipt,
   Sink,
@@ -22,6 +25,8 @@ import { type Intent, planPublish, replacedFiles } from './intent';
 import { formatToWrite, outputFormat } from './output-format';
 import { Publication } from './publication';
 import { stagedFiles, stageSplit } from './stage';
+import { writeFiles } from './write-files';
+import { writePipe } from './write-pipe';
 
 export class FileSink implements Sink {
   readonly label: string;
@@ -42,7 +47,8 @@ export class FileSink implements Sink {
       throw new Failure('permanent', `${this.label} is a file, and a writer's "path" names a folder. Choose another.`);
     }
     const files = await storage.list(base, 1 + dynamicColumns.length);
-    return { identity: await storage.identify(tableFolder(path)), exists: files.length > 0 };
+    const piping = dynamicColumns.length === 0 ? outputFormat(this.label, this.#writer).piping : undefined;
+    return { identity: await storage.identify(tableFolder(path)), exists: files.length > 0, piping };
   }
 
   async design(columns: readonly (Column & { readonly declared?: string })[]): Promise<TargetColumn[]> {
@@ -88,7 +94,15 @@ export class FileSink implements Sink {
   }
 
   async stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt> {
-    return stageSplit(await this.#destination(), outputFormat(this.label, this.#writer), load, batch, attempt);
+    const [destination, format] = [await this.#destination(), outputFormat(this.label, this.#writer)];
+    return stageSplit(destination, format, load, await writeFiles(destination, format, load, batch), attempt);
+  }
+
+  async stagePipe(load: Load, pipe: PipeFormat, feed: PipeFeed, attempt: StageAttempt): Promise<Receipt> {
+    const [destination, format] = [await this.#destination(), outputFormat(this.label, this.#writer)];
+    const place = { localFile: (await attempt.spool()).file('piped.csv'), folder: destination.base };
+    const written = await writePipe(feed, format.namesColumns ? (pipe as CsvPipe) : undefined, place);
+    return stageSplit(destination, format, load, written, attempt);
   }
 
   partitions(_: Load, receipts: readonly Receipt[]): string[] {

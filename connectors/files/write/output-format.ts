@@ -2,7 +2,8 @@ import { Failure } from '../../../definitions/failure';
 import type { WriterParameters } from '../../../definitions/task';
 import { identifier, literal } from '../../bulk/sql';
 import type { LogicalType, TargetColumn } from '../../columns';
-import { type CsvOptions, checkCsvOptions } from '../csv-options';
+import type { CsvDialect } from '../../contract';
+import { type CsvOptions, checkCsvOptions, pipedDialect } from '../csv-options';
 import { extensionOf, type Format, formatOf, isGzip } from '../file-names';
 import { METADATA_KEY, writeMetadata } from '../parquet-metadata';
 import { tableFolder } from '../partition-folders';
@@ -19,9 +20,14 @@ export interface OutputFormat {
   readonly form: 'typed' | 'text';
   /** Whether columns are written under their names by DuckDB, which renames those that differ only in case. */
   readonly namesColumns: boolean;
+  /** Set where a database can print the same. */
+  readonly piping?: CsvDialect | undefined;
   select(values: readonly Value[]): string;
   options(columns: readonly TargetColumn[], primaryKey: readonly string[]): string;
 }
+
+/** A column with more values in a row group gains little from a dictionary, and finding that out takes time. */
+const DICTIONARY_VALUES = 4096;
 
 export function formatToWrite({ format, path = '' }: WriterParameters): Format {
   return format ?? formatOf(tableFolder(path.replace(/\/+$/, ''))) ?? 'parquet';
@@ -59,7 +65,7 @@ function parquet(compression: string): OutputFormat {
     select: (values) => values.map(({ column, sql }) => `${sql} AS ${identifier(column.name)}`).join(', '),
     options: (columns, primaryKey) =>
       `FORMAT parquet, COMPRESSION ${compression === 'none' ? 'uncompressed' : compression},
-        KV_METADATA {${METADATA_KEY}: ${literal(writeMetadata(columns, primaryKey))}}`,
+        DICTIONARY_SIZE_LIMIT ${DICTIONARY_VALUES}, KV_METADATA {${METADATA_KEY}: ${literal(writeMetadata(columns, primaryKey))}}`,
   };
 }
 
@@ -70,6 +76,7 @@ function csv(extension: string, compression: string, options: CsvOptions, header
     extension,
     form: 'text',
     namesColumns: header,
+    piping: compression === 'none' ? pipedDialect(options) : undefined,
     select: (values) => values.map((value) => `${text(value)} AS ${identifier(value.column.name)}`).join(', '),
     options: () =>
       `FORMAT csv, COMPRESSION ${compression}, HEADER ${header}, DELIMITER ${literal(delimiter)},

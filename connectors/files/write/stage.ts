@@ -1,11 +1,11 @@
 import { Failure } from '../../../definitions/failure';
-import type { Batch, Load, Receipt, StageAttempt } from '../../contract';
+import type { Load, Receipt, StageAttempt } from '../../contract';
 import { mapConcurrently } from '../concurrently';
 import { partName } from '../file-names';
 import { joinPath } from '../storage/paths';
 import type { Destination } from './destination';
 import type { OutputFormat } from './output-format';
-import { writeFiles } from './write-files';
+import type { Written } from './write-files';
 
 export type StagedFile = {
   readonly staged: string;
@@ -23,11 +23,10 @@ export async function stageSplit(
   destination: Destination,
   format: OutputFormat,
   load: Load,
-  batch: Batch,
+  { rows, files }: Written,
   attempt: StageAttempt,
 ): Promise<Receipt> {
   const { storage } = destination;
-  const { rows, files } = await writeFiles(destination, format, load, batch);
   const receipt = await attempt.account(rows);
   // Publishing has no spool, so the first split keeps a file without rows in case the whole load has none.
   const kept = rows > 0 || attempt.split === 0 ? files : [];

@@ -13,13 +13,13 @@ export interface WrittenFile {
   readonly folder: string;
 }
 
-interface Written {
+export interface Written {
   readonly rows: number;
   readonly files: readonly WrittenFile[];
 }
 
 /** Far enough below the 5 GB that one PutObject or CopyObject can take. */
-const FILE_SIZE = '512MB';
+export const FILE_BYTES = 512_000_000;
 
 /** Writes a batch into files in the spool. Without rows that is one file, or none under dynamic partitions. */
 export async function writeFiles(
@@ -42,7 +42,7 @@ export async function writeFiles(
   const copy = async (select: string, more: string, folderOf: (file: string) => string): Promise<Written> => {
     const [[count, written] = []] = await spool.query(
       `COPY (${format.form === 'typed' ? allOptional(select, columnCount) : select}) TO ${literal(spool.file('output'))}
-        (${options}, FILE_SIZE_BYTES '${FILE_SIZE}', RETURN_FILES, OVERWRITE${more})`,
+        (${options}, FILE_SIZE_BYTES ${FILE_BYTES}, RETURN_FILES, OVERWRITE${more})`,
     );
     const files: WrittenFile[] = [];
     for (const localFile of (written as DuckDBListValue).items.map(String)) {
