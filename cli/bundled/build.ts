@@ -47,6 +47,8 @@ async function bundleValidate(): Promise<void> {
     platform: 'node',
     target: 'node20',
     minifyWhitespace: true,
+    // Zod would write and compile a parser for each object, which pays only where it is used many times.
+    banner: { js: 'globalThis.__zod_globalConfig = { jitless: true };' },
     // Only patterns need the first, and validation loads no connector.
     external: ['re2js', './connector'],
     plugins: [compiledGrammar, sharedProblems, noLocales],
