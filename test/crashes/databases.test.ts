@@ -22,7 +22,9 @@ describe('a crash of the target', () => {
     // With these settings a crash forgets the commits of the last ten seconds, unless a session asks for more.
     server = await startPostgres({ fsync: 'off', synchronous_commit: 'off', wal_writer_delay: '10s' });
     fragile = await TestDatabase.create(server.url);
-    await fragile.sql(`create table emptied ${LIKE_ORDERS}; create table log (id int); checkpoint`);
+    // The view keeps staging from becoming the target, so that it is unlogged.
+    await fragile.sql(`create table emptied ${LIKE_ORDERS}; create view viewed as table emptied;
+      create table log (id int); checkpoint`);
     cluster.workspace.addDataSources({ fragile: { type: 'pg', url: fragile.url } });
   });
   afterAll(() => server.stop());
