@@ -12,12 +12,18 @@ import { BENCH_FOLDER } from './rig/folders';
 const PUBLISHED = join(BENCH_FOLDER, 'results/published.json');
 const TRIAL = join(BENCH_FOLDER, 'results/trial.json');
 
+const interrupt = new AbortController();
+
 async function bench(stack: Stack): Promise<void> {
   const options = parseOptions();
   const publishes = options.isFull || options.write;
   const results = options.report || (options.write && options.only) ? loadResults(PUBLISHED) : noResults();
   if (!options.report) {
-    await measureAll(stack, options, results, () => saveResults(publishes ? PUBLISHED : TRIAL, results));
+    await measureAll(stack, options, results, () => {
+      // A peer that the interrupt killed must not go on record as having failed.
+      interrupt.signal.throwIfAborted();
+      saveResults(publishes ? PUBLISHED : TRIAL, results);
+    });
   }
   console.log(renderReport(results));
   if (publishes) {
@@ -28,8 +34,14 @@ async function bench(stack: Stack): Promise<void> {
 const stack = new Stack();
 for (const signal of ['SIGINT', 'SIGTERM']) {
   process.once(signal, () => {
+    interrupt.abort();
     killCommands();
     void stack.stop().finally(() => process.exit(1));
   });
 }
-void bench(stack).finally(() => stack.stop());
+void bench(stack)
+  .catch((error: unknown) => {
+    console.error(error);
+    process.exitCode = 1;
+  })
+  .finally(() => interrupt.signal.aborted || stack.stop());
