@@ -30,7 +30,7 @@ export type PlainType = Omit<SchemaElement, 'name'> & Required<Pick<SchemaElemen
 const MAGIC = Buffer.from('PAR1');
 
 /** Rows are read back a group at a time. Smaller groups cost DuckDB more than they save. */
-const GROUP_ROWS = 8192;
+const GROUP_BYTES = 4 * 1024 * 1024;
 
 /** Writes a file of one row group, with the columns `c0`, `c1`, … */
 export async function writePlainParquet(file: string, types: readonly PlainType[], rows: PlainRows): Promise<void> {
@@ -104,7 +104,7 @@ function levelsOf(present: Uint8Array): Uint8Array {
 /** The statement that writes a query's rows for `readPlainParquet`. No column may be boolean or nested. */
 export function copyToPlainParquet(query: string, file: string): string {
   return `COPY (${query}) TO ${literal(file)} (FORMAT parquet, PARQUET_VERSION v1, COMPRESSION uncompressed,
-    DICTIONARY_SIZE_LIMIT 0, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE ${GROUP_ROWS})`;
+    DICTIONARY_SIZE_LIMIT 0, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE_BYTES ${GROUP_BYTES})`;
 }
 
 export async function* readPlainParquet(file: string): AsyncIterable<PlainRows> {

@@ -29,6 +29,9 @@ export interface OutputFormat {
 /** A column with more values in a row group gains little from a dictionary, and finding that out takes time. */
 const DICTIONARY_VALUES = 4096;
 
+/** DuckDB holds a row group in memory several times over, and would otherwise fill it with 122,880 rows of any size. */
+const GROUP_BYTES = 24 * 1024 * 1024;
+
 export function formatToWrite({ format, path = '' }: WriterParameters): Format {
   return format ?? formatOf(tableFolder(path.replace(/\/+$/, ''))) ?? 'parquet';
 }
@@ -65,7 +68,8 @@ function parquet(compression: string): OutputFormat {
     select: (values) => values.map(({ column, sql }) => `${sql} AS ${identifier(column.name)}`).join(', '),
     options: (columns, primaryKey) =>
       `FORMAT parquet, COMPRESSION ${compression === 'none' ? 'uncompressed' : compression},
-        DICTIONARY_SIZE_LIMIT ${DICTIONARY_VALUES}, KV_METADATA {${METADATA_KEY}: ${literal(writeMetadata(columns, primaryKey))}}`,
+        DICTIONARY_SIZE_LIMIT ${DICTIONARY_VALUES}, ROW_GROUP_SIZE_BYTES ${GROUP_BYTES},
+        KV_METADATA {${METADATA_KEY}: ${literal(writeMetadata(columns, primaryKey))}}`,
   };
 }
 
