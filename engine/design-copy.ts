@@ -1,5 +1,6 @@
 import type { SourceColumn } from '../connectors/columns';
 import type { DescribeRequest, SelectedColumn, Sink, SourceTable, Target } from '../connectors/contract';
+import { parseColumnSource } from '../definitions/column-source';
 import { Failure } from '../definitions/failure';
 import { LIMITS } from '../definitions/limits';
 import { withoutCredentials } from '../definitions/secrets';
@@ -132,9 +133,11 @@ function columnsOfEmptySource(label: string, { table }: Target, history: ColumnH
 function usesTypes(task: Task): boolean {
   const { condition, filters, columns } = task.reader.parameter;
   const { typeConversionRules, onNewColumn, columnNameMappingRules } = mappingOf(task);
-  const hasExpression = /\sas\s|"expression"/i.test(
-    JSON.stringify([columns, columnNameMappingRules, task.writer.parameter.partition]),
-  );
+  const rules = Array.isArray(columnNameMappingRules) ? columnNameMappingRules : [];
+  const sources = [...(columns ?? []).map(({ name }) => name), ...rules.flatMap(({ sourceName }) => sourceName ?? [])];
+  const hasExpression =
+    sources.some((written) => parseColumnSource(written).kind === 'expression') ||
+    task.writer.parameter.partition?.some(({ expression }) => expression);
   return Boolean(
     condition?.trim() || filters?.length || typeConversionRules?.length || onNewColumn === 'add' || hasExpression,
   );

@@ -18,7 +18,7 @@ export function withRoom(bytes: Bytes, room: number): Bytes {
   if (at + room <= buffer.length) {
     return bytes;
   }
-  const larger = Buffer.allocUnsafe(2 * at + room);
+  const larger = Buffer.allocUnsafe(Math.ceil(1.25 * room) + 2 * at);
   return bytesAt(larger, buffer.copy(larger, 0, 0, at));
 }
 

@@ -5,7 +5,7 @@ import { readRleBitPackedHybrid } from 'hyparquet/src/encoding.js';
 import { ByteWriter } from 'hyparquet-writer';
 import { writePageHeader } from 'hyparquet-writer/src/datapage.js';
 import { writeMetadata } from 'hyparquet-writer/src/metadata.js';
-import { type Bytes, bytesAt } from './bytes';
+import { type Bytes, bytesAt, withRoom } from './bytes';
 import { literal } from './sql';
 
 /**
@@ -107,17 +107,20 @@ export function copyToPlainParquet(query: string, file: string): string {
     DICTIONARY_SIZE_LIMIT 0, WRITE_BLOOM_FILTER false, ROW_GROUP_SIZE_BYTES ${GROUP_BYTES})`;
 }
 
+/** Each group of rows is valid until the next is asked for. */
 export async function* readPlainParquet(file: string): AsyncIterable<PlainRows> {
   const source = await asyncBufferFromFile(file);
   const { row_groups: groups, schema } = await parquetMetadataAsync(source);
   const handle = await open(file);
+  let group = bytesAt(Buffer.alloc(0));
   try {
     for (const { columns, num_rows } of groups) {
       const count = Number(num_rows);
       const starts = columns.map(({ meta_data }) => Number(meta_data?.data_page_offset));
       const start = starts[0] ?? 0;
       const end = (starts.at(-1) ?? 0) + Number(columns.at(-1)?.meta_data?.total_compressed_size);
-      const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(end - start), 0, end - start, start);
+      group = withRoom(group, end - start);
+      const { buffer, bytesRead } = await handle.read(group.buffer, 0, end - start, start);
       const bytes = buffer.subarray(0, bytesRead);
       yield {
         count,

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
-import { type Bytes, bytesAt } from '../../bulk/bytes';
+import { type Bytes, bytesAt, withRoom } from '../../bulk/bytes';
 import { countGarbage } from '../../bulk/garbage';
-import { copyToPlainParquet, type PlainRows, readPlainParquet } from '../../bulk/plain-parquet';
+import { copyToPlainParquet, readPlainParquet } from '../../bulk/plain-parquet';
 import type { TargetColumn } from '../../columns';
 import type { Batch, PipeFeed } from '../../contract';
 import { CLOSING, NULL_LENGTH, OPENING } from './framing';
@@ -9,6 +9,8 @@ import { type Encoder, encoderOf } from './values';
 
 /** No value with its length outgrows its plain form by more. A `numeric` comes closest. */
 const GROWTH_BYTES = 16;
+
+const CHUNK_BYTES = 256 * 1024;
 
 /** Runs the batch, and gives its rows as a binary COPY. Gives nothing where they cannot go that way. */
 export async function binaryCopyOf(batch: Batch, columns: readonly TargetColumn[]): Promise<PipeFeed | undefined> {
@@ -27,29 +29,26 @@ export async function binaryCopyOf(batch: Batch, columns: readonly TargetColumn[
 }
 
 async function* encodeFile(file: string, encoders: readonly Encoder[]): AsyncIterable<Buffer> {
+  let to = bytesAt(Buffer.alloc(0));
   yield OPENING;
-  for await (const rows of readPlainParquet(file)) {
-    const bytes = encodeRows(rows, encoders);
-    yield bytes;
-    countGarbage(2 * bytes.length);
+  for await (const { count, columns } of readPlainParquet(file)) {
+    const longestRow = columns.reduce((total, { values }) => total + values.length + GROWTH_BYTES, 2);
+    to = withRoom(to, CHUNK_BYTES + longestRow);
+    const sources = columns.map(
+      ({ present, values }, index): Source => ({
+        present,
+        from: bytesAt(values),
+        encode: (encoders[index] as Encoder).encode,
+      }),
+    );
+    for (let row = 0; row < count; ) {
+      row = encodeChunk(sources, row, count, to);
+      yield Buffer.from(to.buffer.subarray(0, to.at));
+      countGarbage(to.at);
+      to.at = 0;
+    }
   }
   yield CLOSING;
-}
-
-function encodeRows({ count, columns }: PlainRows, encoders: readonly Encoder[]): Buffer {
-  const room = columns.reduce((total, { values }) => total + values.length + count * GROWTH_BYTES, 2 * count);
-  const to = bytesAt(Buffer.allocUnsafe(room));
-  const sources = columns.map(
-    ({ present, values }, index): Source => ({
-      present,
-      from: bytesAt(values),
-      encode: (encoders[index] as Encoder).encode,
-    }),
-  );
-  for (let row = 0; row < count; row++) {
-    encodeRow(sources, row, to);
-  }
-  return to.buffer.subarray(0, to.at);
 }
 
 interface Source {
@@ -58,18 +57,23 @@ interface Source {
   readonly encode: Encoder['encode'];
 }
 
-function encodeRow(sources: readonly Source[], row: number, to: Bytes): void {
+/** Gives the first row that it has not taken. */
+function encodeChunk(sources: readonly Source[], first: number, count: number, to: Bytes): number {
   const { view } = to;
-  view.setInt16(to.at, sources.length);
-  to.at += 2;
-  for (const { present, from, encode } of sources) {
-    const start = to.at + 4;
-    to.at = start;
-    if (present[row] === 0) {
-      view.setInt32(start - 4, NULL_LENGTH);
-    } else {
-      encode(from, to);
-      view.setInt32(start - 4, to.at - start);
+  let row = first;
+  for (; row < count && to.at < CHUNK_BYTES; row++) {
+    view.setInt16(to.at, sources.length);
+    to.at += 2;
+    for (const { present, from, encode } of sources) {
+      const start = to.at + 4;
+      to.at = start;
+      if (present[row] === 0) {
+        view.setInt32(start - 4, NULL_LENGTH);
+      } else {
+        encode(from, to);
+        view.setInt32(start - 4, to.at - start);
+      }
     }
   }
+  return row;
 }
