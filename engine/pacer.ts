@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Split } from '../connectors/contract';
 import type { OperatorParameters } from '../definitions/task';
-import { reclaimBuffers } from './reclaim';
 
 /** For a source that cannot tell. It errs towards too few rows, which `finish` makes up for. */
 const ASSUMED_ROW_BYTES = 1024;
@@ -32,7 +31,6 @@ export class Pacer {
 
   pace(bytes: number): Promise<void> | undefined {
     this.#bytes += bytes;
-    reclaimBuffers(bytes);
     return this.finish(this.rowsSeen);
   }
 

@@ -6,10 +6,10 @@ import { runInNewContext } from 'node:vm';
 // it marks the whole heap over and over. That can take more time than all the work.
 setFlagsFromString('--heap-growing-percent=150');
 setFlagsFromString('--expose-gc');
+const collect = runInNewContext('gc') as NodeJS.GCFunction;
+setFlagsFromString('--no-expose-gc');
 
 const COLLECT_AFTER_BYTES = 8 * 1024 * 1024;
-
-const collect = runInNewContext('gc') as NodeJS.GCFunction;
 let uncollected = 0;
 
 /** Hears of buffers that have been used up. */
