@@ -14,7 +14,6 @@ import type {
   Target,
   Turn,
 } from '../contract';
-import { binaryCopyOf } from './binary/encode';
 import { mayRound } from './casts';
 import { describeRelation, qualified } from './catalog';
 import { writeCopyCsv } from './copy-csv';
@@ -80,6 +79,7 @@ export class PostgresSink implements Sink {
 
   /** From the quickest way to the one that finds the rows which the server refuses. */
   async stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt> {
+    const { binaryCopyOf } = await import('./binary/encode');
     const binary = await binaryCopyOf(batch, load.columns);
     const sent = binary && (await unlessUnfit(this.stagePipe(load, 'binary', binary, attempt)));
     if (sent) {

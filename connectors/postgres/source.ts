@@ -22,7 +22,6 @@ import type {
   Split,
 } from '../contract';
 import { beginAttempt, endSessions } from './attempts';
-import { spoolBinaryCopy } from './binary/decode';
 import { blocksOf } from './binary/rows';
 import { typedDecoderOf } from './binary/values';
 import { describeQuery, describeRelation, isTable, nameList, type Relation } from './catalog';
@@ -121,6 +120,7 @@ export class PostgresSource implements Source {
   }
 
   async read(request: ReadRequest, spool: Spool): Promise<Scan> {
+    const { spoolBinaryCopy } = await import('./binary/decode');
     const { timezone } = this.#database;
     const scan = async (columns: readonly SelectedColumn[]): Promise<Scan> => {
       let query = '';

@@ -5,7 +5,6 @@ import { Failure } from '../../definitions/failure';
 import { DirtyRecorder } from '../dirty/recorder';
 import { Pacer } from '../pacer';
 import type { Runtime } from '../runtime';
-import { createBatch } from '../values/batch';
 import { discardIfOver, markingStale } from './clean-up';
 import { type RowSource, type StoredLoad, sinkOf, sourceOf, storedLoad, targetLoadOf } from './load-plan';
 
@@ -104,6 +103,8 @@ class SplitStaging {
   async checked(): Promise<Receipt> {
     const spool = await this.#openSpool();
     const scan = await this.#source.read(this.#read, spool);
+    // A pipe needs no DuckDB, which is slow to load.
+    const { createBatch } = await import('../values/batch');
     const batch = createBatch(this.#load.plan.transform, scan, spool);
     await this.#runtime.store.loads.addNotes(this.#load.key, scan.notes ?? []);
     const attempt = this.#attempt(async () => {
