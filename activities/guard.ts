@@ -19,10 +19,10 @@ export async function guard<Result>(runtime: Runtime, work: (signal: AbortSignal
   }
 }
 
-/** Words the failure of one part of an activity, which goes on with the others. Throws one that a retry may get past. */
-export function lastingFailure(runtime: Runtime, error: unknown): WordedFailure {
+/** Words the failure of one part of an activity, which goes on with the others unless it has been stopped. */
+export function partFailure(runtime: Runtime, error: unknown): WordedFailure {
   const context = Context.current();
-  if (context.cancellationSignal.aborted || kindOf(error) === 'transient') {
+  if (context.cancellationSignal.aborted) {
     throw error;
   }
   return wordAndLog(runtime, context, error);

@@ -50,8 +50,10 @@ export interface Bookkeeping {
 export interface Work {
   runStatement(node: NodeAddress): Promise<{ rowsAffected: number }>;
   listLoads(node: NodeAddress): Promise<{ id: string; count: number; parallelism: number }>;
-  /** One after another. Only a failure that may pass stops it, to be repeated as a whole. */
+  /** One try at each, one after another. */
   openLoads(range: LoadRange): Promise<Opening[]>;
+  /** Of a range of one, with retries of its own. */
+  openLoad(range: LoadRange): Promise<OpenedLoad>;
   /** Signals `HELD_SIGNAL` to its workflow once splits may start, and ends when all are done. */
   holdLoad(key: string): Promise<void>;
   stageSplit(key: string, index: number, streams: number): Promise<void>;

@@ -4,10 +4,11 @@ import { listLoads, loadRequestsAt } from '../engine/nodes/copy';
 import { runStatement } from '../engine/nodes/statement';
 import { hold } from '../engine/protocol/hold';
 import { beginLoad, finishLoad } from '../engine/protocol/load';
+import type { LoadRequest } from '../engine/protocol/load-plan';
 import { stage } from '../engine/protocol/stage';
 import { abandonLeftovers, closeLoads } from '../engine/protocol/stopped';
 import type { Runtime } from '../engine/runtime';
-import { guard, lastingFailure } from './guard';
+import { guard, partFailure } from './guard';
 import { HELD_SIGNAL, type Opening, type Work } from './types';
 
 export function workActivities(runtime: Runtime): Work {
@@ -22,10 +23,15 @@ export function workActivities(runtime: Runtime): Work {
           try {
             openings.push({ opened: await beginLoad(runtime, request, signal) });
           } catch (error) {
-            openings.push({ failure: lastingFailure(runtime, error) });
+            openings.push({ failure: partFailure(runtime, error) });
           }
         }
         return openings;
+      }),
+    openLoad: ({ node, listing, from, to }) =>
+      guard(runtime, async (signal) => {
+        const [request] = await loadRequestsAt(runtime, node, listing, from, to);
+        return beginLoad(runtime, request as LoadRequest, signal);
       }),
     holdLoad: (key) => guard(runtime, (signal) => hold(runtime, key, signal, (streams) => signalHeld(key, streams))),
     stageSplit: (key, index, streams) => guard(runtime, (signal) => stage(runtime, { key, index, streams }, signal)),

@@ -1,5 +1,5 @@
 import { ActivityCancellationType, CancellationScope, condition, defineSignal, setHandler } from '@temporalio/workflow';
-import { HELD_SIGNAL, type LoadRange, type OpenedLoad, type Opening } from '../activities/types';
+import { HELD_SIGNAL, type LoadRange, type OpenedLoad } from '../activities/types';
 import { pathOf } from '../definitions/plan';
 import { type Execution, summaryOf, work } from './context';
 import { causeOf, failureOf } from './failures';
@@ -22,7 +22,7 @@ export async function loadWorkflow(execution: Execution, { address, label, opene
   let startedOver = '';
   for (let generation = 1; ; generation++) {
     try {
-      const load = (generation === 1 && opened) || (await open(execution, address, step('open', startedOver)));
+      const load = (generation === 1 && opened) || (await work(execution, step('open', startedOver)).openLoad(address));
       if (!load.published) {
         await whileHeld(execution, load, step('hold'), (streams) => stageSplits(execution, load, streams, step));
         await work(execution, step('publish')).publishLoad(load.key);
@@ -43,14 +43,6 @@ export async function loadWorkflow(execution: Execution, { address, label, opene
       startedOver = `starting over: ${cause.message}`;
     }
   }
-}
-
-async function open(execution: Execution, address: LoadRange, summary: string): Promise<OpenedLoad> {
-  const [opening] = (await work(execution, summary).openLoads(address)) as [Opening];
-  if ('failure' in opening) {
-    throw failureOf({ ...opening.failure, located: false });
-  }
-  return opening.opened;
 }
 
 function stageSplits(

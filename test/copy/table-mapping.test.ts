@@ -194,3 +194,22 @@ test('of many tables, one that fails and one that is split hold up none of those
   const counts = names.map((name) => `(select count(*) from ${name})`);
   expect(await target.sql(`select ${counts}`)).toBe([0, ...names.slice(1).map(rowsOf)].join('|'));
 });
+
+test('a table whose failure may pass is tried again after those that share its step', async () => {
+  const { workspace, source, target } = setting;
+  const names = Array.from({ length: 8 }, (_, index) => `flaky_${index}`);
+  await source.sql(names.map((name) => `create table ${name} as select 1 as id`).join(';'));
+  await target.sql(`create table flaky_0 (id int);
+    create function falter() returns trigger language plpgsql as $$ begin
+      if to_regclass('flaky_1') is null then raise 'not yet' using errcode = '08006'; end if;
+      return new;
+    end $$;
+    create trigger falter after insert on flaky_0 for each row execute function falter()`);
+  const run = await workspace.copy({
+    from: { dataSourceName: 'source', tableNamePattern: 'flaky_.*' },
+    to: { dataSourceName: 'target' },
+    operator: { expectedMaxParallelism: 1 },
+  });
+  expect(run).toMatchObject({ ...SUCCEEDED, rowsWritten: 8 });
+  expect(await target.sql('select * from flaky_0')).toBe('1');
+});

@@ -72,7 +72,8 @@ export async function tablesWorkflow(
     for (const [offset, opening] of openings.entries()) {
       const position = batch.from + offset;
       const opened = 'opened' in opening ? opening.opened : undefined;
-      if ('failure' in opening && opening.failure.kind !== 'startOver') {
+      // A failure that may pass is tried again with the large loads, where it holds no other up.
+      if ('failure' in opening && !['startOver', 'transient'].includes(opening.failure.kind)) {
         keep(failureOf({ ...opening.failure, located: false }));
       } else if (!opened?.published) {
         const address = { node, listing: listing.id, from: position, to: position + 1 };
