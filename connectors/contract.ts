@@ -198,6 +198,8 @@ export interface Sink {
   readonly label: string;
   /** Whether the target keeps types. Where it does not, a file source is not scanned for them. */
   readonly typed: boolean;
+  /** Whether it stores every value as text. */
+  readonly prints?: boolean;
   /** The target as it is now. Writes nothing. */
   describe(): Promise<Target>;
   /** The columns that a created target gets for these. `declared` is a type that the task asks for. Writes nothing. */

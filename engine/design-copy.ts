@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { SourceColumn } from '../connectors/columns';
 import type { DescribeRequest, SelectedColumn, Sink, SourceTable, Target } from '../connectors/contract';
 import { parseColumnSource } from '../definitions/column-source';
@@ -111,9 +112,9 @@ export async function designCopy(
   };
 }
 
-/** Systems spell the same float in different ways, so one that ends up as text is printed by its own. */
-function inputsOf({ inputs, outputs }: Mapping, { typed }: Sink): SelectedColumn[] {
-  const printed = outputs.filter(({ target }) => !typed || target.type.kind !== 'float');
+/** Systems spell the same float in different ways, so its own prints one that is converted or written as text. */
+function inputsOf({ inputs, outputs }: Mapping, { prints }: Sink): SelectedColumn[] {
+  const printed = outputs.filter(({ column, target }) => prints || !isDeepStrictEqual(column.type, target.type));
   const isPrinted = (index: number): boolean => printed.some(({ from }) => 'input' in from && from.input === index);
   return inputs.map((input, index) =>
     input.alsoText && input.type.kind === 'float' && isPrinted(index) ? { ...input, form: 'text' } : input,

@@ -14,10 +14,10 @@ export function bytesAt(buffer: Buffer, at = 0): Bytes {
 
 /** The same, or a larger copy, with room for so many bytes more. */
 export function withRoom(bytes: Bytes, room: number): Bytes {
-  const { buffer, at } = bytes;
-  if (at + room <= buffer.length) {
-    return bytes;
-  }
+  return bytes.at + room <= bytes.buffer.length ? bytes : enlarged(bytes, room);
+}
+
+function enlarged({ buffer, at }: Bytes, room: number): Bytes {
   const larger = Buffer.allocUnsafe(Math.ceil(1.25 * room) + 2 * at);
   return bytesAt(larger, buffer.copy(larger, 0, 0, at));
 }

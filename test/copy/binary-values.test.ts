@@ -91,6 +91,23 @@ test('a decoded value prints as the server prints it, and so does a float', asyn
   expect(await target.rows('select * from as_text order by id')).toEqual(await source.rows(`${querySql} order by id`));
 });
 
+test('a real that is widened, or written as JSON, keeps the digits that the server prints', async () => {
+  const { workspace, target, disk } = setting;
+  const from = { dataSourceName: 'source', querySql: 'select 2047082.8::real as a', ...CHECKED };
+  await target.sql('create table widened (a float8)');
+  expect(await workspace.copy({ from, to: toTable('widened') })).toMatchObject(SUCCEEDED);
+  expect(await target.sql('select a from widened')).toBe('2047082.8');
+  expect(await workspace.copy({ from, to: onDisk('reals', { format: 'jsonl' }) })).toMatchObject(SUCCEEDED);
+  expect(JSON.parse(String(await disk.read((await disk.dataFiles('reals'))[0])))).toEqual({ a: 2047082.8 });
+});
+
+test('a load of constants alone has a row for each of the source', async () => {
+  const { workspace, target } = setting;
+  const from = fromTable('random', { columns: [{ name: 'k', value: 'v' }] });
+  expect(await workspace.copy({ from, to: toTable('constants') })).toMatchObject(SUCCEEDED);
+  expect(await target.sql('select k, count(*) from constants group by k')).toBe(`v|${ROWS}`);
+});
+
 test.each([
   ['numeric(5,2)', 'NaN'],
   ['numeric', '-Infinity'],

@@ -31,12 +31,14 @@ import { writePipe } from './write-pipe';
 export class FileSink implements Sink {
   readonly label: string;
   readonly typed: boolean;
+  readonly prints: boolean;
   readonly #dataSource: DataSource;
   readonly #writer: WriterParameters;
 
   constructor(dataSource: DataSource, writer: WriterParameters) {
     this.label = `${dataSource.name}:${writer.path ?? ''}`;
     this.typed = formatToWrite(writer) !== 'csv';
+    this.prints = formatToWrite(writer) !== 'parquet';
     this.#dataSource = dataSource;
     this.#writer = writer;
   }

@@ -1,4 +1,5 @@
 import { createWriteStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { Unfit } from '../../bulk/unfit';
 import type { CsvPipe, PipeFeed } from '../../contract';
@@ -12,27 +13,26 @@ export async function writePipe(
   header: CsvPipe | undefined,
   place: { readonly localFile: string; readonly folder: string },
 ): Promise<Written> {
-  const output = createWriteStream(place.localFile, { highWaterMark: WRITE_BYTES });
+  let size = 0;
 
   async function* bounded(chunks: AsyncIterable<Buffer>): AsyncIterable<Buffer | string> {
     if (header) {
       yield headerLine(header);
     }
     for await (const chunk of chunks) {
+      size += chunk.length;
       // Where a row ends is not known here, so the rest cannot go into a second file.
-      if (output.bytesWritten > FILE_BYTES) {
+      if (size > FILE_BYTES) {
         throw new Unfit();
       }
       yield chunk;
     }
   }
 
-  try {
-    const rows = await feed((bytes) => pipeline(bytes, bounded, output));
-    return { rows, files: [{ ...place, size: output.bytesWritten }] };
-  } finally {
-    output.destroy();
-  }
+  const rows = await feed((bytes) =>
+    pipeline(bytes, bounded, createWriteStream(place.localFile, { highWaterMark: WRITE_BYTES })),
+  );
+  return { rows, files: [{ ...place, size: (await stat(place.localFile)).size }] };
 }
 
 function headerLine({ columns, delimiter, nullMarker }: CsvPipe): string {

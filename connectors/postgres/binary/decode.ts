@@ -33,6 +33,9 @@ export async function spoolBinaryCopy(
     count += block.places.length;
     size = builders.reduce((total, builder) => total + builder.add(block), 0);
   }
+  if (columns.length === 0) {
+    return `SELECT NULL::VARCHAR AS origin FROM range(${count})`;
+  }
   await flush();
   const list = columns.map(({ form, type }, index) =>
     form === 'typed' ? `c${index}::${duckdbType(type)} AS c${index}` : `c${index}`,
@@ -43,21 +46,19 @@ export async function spoolBinaryCopy(
 
 class ColumnBuilder {
   readonly #decode: Decoder['decode'];
-  /** The most that a value takes, or 0 for bytes, which take no more room than in the COPY. */
-  readonly #width: number;
   #present = bytesAt(Buffer.alloc(0));
   #values = bytesAt(Buffer.alloc(0));
 
-  constructor({ decode, plain }: Decoder) {
-    this.#width = plain.type === 'BYTE_ARRAY' ? 0 : (plain.type_length ?? 8);
+  constructor({ decode }: Decoder) {
     this.#decode = decode;
   }
 
   /** Takes the next value of each row, and moves the row's place on. Gives the bytes that it holds then. */
   add({ bytes: from, places }: Block): number {
-    this.#values = withRoom(this.#values, this.#width ? places.length * this.#width : from.buffer.length);
     this.#present = withRoom(this.#present, places.length);
-    const [decode, to, { buffer: present, at: first }] = [this.#decode, this.#values, this.#present];
+    const decode = this.#decode;
+    const { buffer: present, at: first } = this.#present;
+    let to = this.#values;
     for (let row = 0; row < places.length; row++) {
       const at = (places[row] as number) + 4;
       const length = from.view.getInt32(at - 4);
@@ -68,9 +69,12 @@ class ColumnBuilder {
         places[row] = at + length;
         present[first + row] = 1;
         from.at = at;
+        // No value outgrows its bytes and their length in the COPY.
+        to = withRoom(to, 4 + length);
         decode(from, to, length);
       }
     }
+    this.#values = to;
     this.#present.at += places.length;
     return to.at + this.#present.at;
   }
