@@ -45,8 +45,10 @@ export function watchFolder(folder: string): () => number {
   };
 }
 
+/** By blocks, since a split's copy of a Parquet file is mostly holes. */
 function bytesIn(folder: string): number {
-  const bytesOf = (name: string): number => statSync(join(folder, name), { throwIfNoEntry: false })?.size ?? 0;
+  const bytesOf = (name: string): number =>
+    512 * (statSync(join(folder, name), { throwIfNoEntry: false })?.blocks ?? 0);
   try {
     return readdirSync(folder, { recursive: true, encoding: 'utf8' }).reduce((sum, name) => sum + bytesOf(name), 0);
   } catch {
