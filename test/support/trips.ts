@@ -82,7 +82,8 @@ export class Trips {
     const running = () => readFileSync(join(this.#folder, `${child.pid}.running`), 'utf8');
     const isIdle = await until('an idle worker', () => hasExited(child) || running() === '[]').catch(() => false);
     if (!isIdle || hasExited(child)) {
-      throw new Error(`the worker ${isIdle ? 'died' : 'hangs'} in ${running()}: ${command.stderr.slice(-3000)}`);
+      const state = isIdle ? `died (${child.signalCode ?? child.exitCode})` : 'hangs';
+      throw new Error(`the worker ${state} in ${running()}: ${command.stderr.slice(-3000)}`);
     }
   }
 }
