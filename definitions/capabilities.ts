@@ -13,6 +13,10 @@ export interface Capabilities {
   readonly readerKeys: readonly (keyof ReaderParameters)[];
   readonly writerKeys: readonly (keyof WriterParameters)[];
   readonly writeModes: readonly WriteMode[];
+  /** How new rows are found: by a cursor column, or by a position that the source keeps count of. */
+  readonly incremental?: 'column' | 'position';
+  /** Whether `syncMode: "cdc"` can read it, or else what to do instead. */
+  readonly changes?: true | string;
   /** Whether a partition may be a `transform` of its column. */
   readonly transformsPartitions?: boolean;
   /** What a writer's `format` may be. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { headerSchema } from './common-keys';
+import { durationSchema } from './duration';
 import { LIMITS } from './limits';
 import { mappingSchema, onLossSchema, scalarSchema } from './task-mapping';
 
@@ -62,6 +63,25 @@ const csv = {
   nullMarker: text.optional().describe('CSV: the unquoted text that means NULL. Default: an empty field'),
 };
 
+const incremental = z.strictObject({
+  column: name
+    .optional()
+    .describe('A timestamp, a date, an increasing id or a rowversion. Files and Iceberg take none'),
+  start: z.union([z.int(), name]).optional().describe('The least value that the first load takes. Default: all rows'),
+  lookback: z
+    .union([z.int().nonnegative(), name])
+    .optional()
+    .describe('How far below the cursor a row may still arrive: a time such as 10m, or a count of ids'),
+  nulls: z
+    .enum(['load', 'skip'])
+    .optional()
+    .describe('Rows without a value in the column. Default: each is loaded once'),
+  onChange: z
+    .enum(['error', 'load', 'skip'])
+    .optional()
+    .describe('A file that has changed since it was loaded. Default: an upsert loads it again, and an append stops'),
+});
+
 const readerParameters = z.strictObject({
   ...dataSource,
   ...table,
@@ -77,6 +97,10 @@ const readerParameters = z.strictObject({
     .union([text, z.array(name).min(1)])
     .optional()
     .describe('The columns to split on'),
+  incremental: incremental.optional().describe('Read only what is new since the last run'),
+  backfillColumn: name
+    .optional()
+    .describe("The time column by which a backfill finds a period's rows. Default: the cursor's"),
   limit: z.int().positive().optional().describe('The most rows to read into one target'),
   replaceCharacters: z
     .array(z.strictObject({ from: name, to: text }))
@@ -136,6 +160,9 @@ const writerParameters = z.strictObject({
 
 const operatorParameters = z.strictObject({
   expectedMaxParallelism: z.int().min(1).max(LIMITS.parallelism).optional().describe('The most splits in flight'),
+  syncMode: z.enum(['full', 'incremental', 'cdc']).optional().describe('Default: incremental where the reader says so'),
+  continuous: z.boolean().optional().describe('Whether an incremental or cdc run keeps following its source'),
+  interval: durationSchema.optional().describe('The least time between two loads of a continuous run'),
   splitRows: z.int().positive().optional().describe('Rough rows per split'),
   dirtyRecordsCleansing: z
     .strictObject({
@@ -178,4 +205,5 @@ export type ReaderParameters = z.infer<typeof readerParameters>;
 export type WriterParameters = z.infer<typeof writerParameters>;
 export type OperatorParameters = z.infer<typeof operatorParameters>;
 export type WriteMode = WriterParameters['writeMode'];
+export type Incremental = z.infer<typeof incremental>;
 export type Filter = z.infer<typeof filter>;

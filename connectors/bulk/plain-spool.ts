@@ -17,16 +17,19 @@ export const PLAIN_BYTES: PlainType = { type: 'BYTE_ARRAY' };
 const NO_BYTES = bytesAt(Buffer.alloc(0));
 const FILE_BYTES = 4 * 1024 * 1024;
 
+let spools = 0;
+
 /** Collects the rows of a split in plain Parquet files. A source adds values to `columns`, and counts the rows. */
 export class PlainSpool {
   readonly columns: readonly GrowingColumn[];
   rows = 0;
-  readonly #spool: Spool;
+  readonly #spool: Pick<Spool, 'file'>;
+  readonly #name = `source-${spools++}`;
   readonly #types: readonly PlainType[];
   readonly #files: string[] = [];
   #rowsWritten = 0;
 
-  constructor(spool: Spool, types: readonly PlainType[]) {
+  constructor(spool: Pick<Spool, 'file'>, types: readonly PlainType[]) {
     this.#spool = spool;
     this.#types = types;
     this.columns = types.map(emptyColumn);
@@ -40,22 +43,28 @@ export class PlainSpool {
 
   /** Gives what follows FROM to read the columns as `c0`, `c1`, … */
   async finish(): Promise<string> {
-    if (this.columns.length === 0) {
-      return `range(${this.rows})`;
-    }
+    return this.columns.length === 0 ? `range(${this.rows})` : plainFilesSql(await this.files());
+  }
+
+  /** Writes the last rows. There is at least one file. */
+  async files(): Promise<readonly string[]> {
     if (this.rows > this.#rowsWritten || this.#files.length === 0) {
       await this.#flush();
     }
-    return `read_parquet([${this.#files.map(literal).join(', ')}], hive_partitioning = false)`;
+    return this.#files;
   }
 
   async #flush(): Promise<void> {
-    const file = this.#spool.file(`source-${this.#files.length}.parquet`);
+    const file = this.#spool.file(`${this.#name}-${this.#files.length}.parquet`);
     this.#files.push(file);
     const columns = this.columns.map(takeColumn);
     await writePlainParquet(file, this.#types, { count: this.rows - this.#rowsWritten, columns });
     this.#rowsWritten = this.rows;
   }
+}
+
+export function plainFilesSql(files: readonly string[]): string {
+  return `read_parquet([${files.map(literal).join(', ')}], hive_partitioning = false)`;
 }
 
 export function emptyColumn(): GrowingColumn {

@@ -55,6 +55,7 @@ const capabilities: Capabilities = {
   ],
   writerKeys: ['path', 'format', ...csvKeys, 'compression', 'partition'],
   writeModes: ['directlyInsert', 'overwrite'],
+  incremental: 'position',
   formats: ['csv', 'jsonl', 'parquet'],
 };
 

@@ -27,6 +27,7 @@ export const icebergSpec: ConnectorSpec = {
     readerKeys: ['tableSchema', 'schemaName', 'tableName', 'tableNames', 'tableNamePattern', 'multiplePartitionList'],
     writerKeys: ['tableSchema', 'schemaName', 'tableName', 'keyColumns', 'partition', 'compression'],
     writeModes: ['directlyInsert', 'overwrite', 'upsert'],
+    incremental: 'position',
     transformsPartitions: true,
   },
   storages: ({ storage }) => [storage as IcebergSettings['storage']].flat().map((each) => [['storage'], each]),

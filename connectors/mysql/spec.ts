@@ -8,6 +8,6 @@ export const mysqlSpec: ConnectorSpec = {
   type: 'mysql',
   family: 'mysql',
   settings: mysqlSettings,
-  capabilities: databaseCapabilities(MYSQL_SYNTAX),
+  capabilities: { ...databaseCapabilities(MYSQL_SYNTAX), changes: true },
   load: async () => (await import('./connector')).mysqlConnector,
 };

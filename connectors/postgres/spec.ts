@@ -8,6 +8,6 @@ export const postgresSpec: ConnectorSpec = {
   type: 'pg',
   family: 'pg',
   settings: postgresSettings,
-  capabilities: databaseCapabilities(POSTGRES_SYNTAX),
+  capabilities: { ...databaseCapabilities(POSTGRES_SYNTAX), changes: true },
   load: async () => (await import('./connector')).postgresConnector,
 };

@@ -8,6 +8,9 @@ export const sqlServerSpec: ConnectorSpec = {
   type: 'sql_server',
   family: 'sql_server',
   settings: sqlServerSettings,
-  capabilities: databaseCapabilities(TRANSACT_SYNTAX),
+  capabilities: {
+    ...databaseCapabilities(TRANSACT_SYNTAX),
+    changes: 'Give the table a rowversion column, and name that in the reader: "incremental": { "column": … }',
+  },
   load: async () => (await import('./connector')).sqlServerConnector,
 };

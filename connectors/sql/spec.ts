@@ -19,6 +19,7 @@ export function databaseCapabilities(syntax: SqlSyntax): Capabilities {
     readerKeys: ['tableSchema', 'schemaName', 'tableName', 'tableNames', 'tableNamePattern', 'querySql', 'splitKey'],
     writerKeys: ['tableSchema', 'schemaName', 'tableName', 'keyColumns', 'preSqls', 'postSqls'],
     writeModes: ['directlyInsert', 'overwrite', 'upsert'],
+    incremental: 'column',
     syntax,
   };
 }

@@ -17,8 +17,10 @@ export class Selection {
   /** As `filteredNumbers` gives them. */
   readonly numbers: readonly string[];
   readonly #words: Words;
+  readonly #window: string;
 
-  constructor(words: Words, reader: ReaderParameters, table: TableName, numbers: readonly string[] = []) {
+  /** `window` is a condition that applies beside the task's own. */
+  constructor(words: Words, reader: ReaderParameters, table: TableName, numbers: readonly string[] = [], window = '') {
     this.reader = reader;
     this.table = table;
     this.numbers = numbers;
@@ -27,13 +29,14 @@ export class Selection {
     this.from = reader.querySql ? `(${body}) as query` : words.qualified(table);
     this.prelude = prelude;
     this.#words = words;
+    this.#window = window;
   }
 
   /** The task's own conditions, and any further ones. */
   where(...further: string[]): string {
     const { condition = '', filters = [] } = this.reader;
     const own = sqlStatements(condition, this.#words.syntax).map((each) => each.replace(/^where\b/i, ''));
-    const all = [...own, ...filters.map((filter) => this.#filterSql(filter)), ...further].filter(Boolean);
+    const all = [...own, ...filters.map((filter) => this.#filterSql(filter)), this.#window, ...further].filter(Boolean);
     return all.length === 0 ? '' : `where ${all.map((each) => `(${each})`).join(' and ')}`;
   }
 

@@ -6,6 +6,7 @@ import { unlessUnfit } from '../../bulk/unfit';
 import type { Column, SourceColumn } from '../../columns';
 import type {
   DescribeRequest,
+  Gauge,
   PlanRequest,
   ReadPlan,
   ReadRequest,
@@ -19,7 +20,8 @@ import type {
 import type { Dialect, Table } from '../dialect';
 import type { SqlDatabase, SqlSession } from '../session';
 import { filteredNumbers, Selection } from './select';
-import { type Survey, splitTable, type TableToSplit } from './splits';
+import { ASSUMED_ROW_BYTES, type Range, type Survey, splitTable, type TableToSplit } from './splits';
+import { type CursorDialect, gaugeOf, windowSql } from './window';
 
 export interface SourceDialect<Session extends SqlSession, Described extends Table = Table>
   extends Dialect<Session, Described> {
@@ -28,11 +30,16 @@ export interface SourceDialect<Session extends SqlSession, Described extends Tab
   /** Gives nothing where the size cannot be had cheaply, and is of no use for splitting. */
   survey(session: Session, subject: TableToSplit<Described>, request: PlanRequest): Promise<Survey | undefined>;
   formOf(column: Column): Pick<SourceColumn, 'form' | 'alsoText'>;
+  readonly cursors?: CursorDialect<Session, Described>;
 }
 
 type Shard<Described extends Table> = Omit<TableToSplit<Described>, 'key'>;
 
 type SplitDetail = { readonly shard: number; readonly where: string; readonly orderBy: readonly string[] };
+
+/** A window of no more rows is one split, and its table is not surveyed. */
+const FEW_ROWS = 20_000;
+const NO_ROWS = 'no new rows';
 
 /** The parts of the query that reads one split. */
 export interface SplitQuery {
@@ -113,9 +120,7 @@ export abstract class SqlSource<Session extends SqlSession, Described extends Ta
       for (const [index, shard] of this.#shards.entries()) {
         const primaryKey = shard.described?.primaryKey ?? [];
         const key = this.#splitKey(shard.columns) ?? primaryKey;
-        const subject = { ...shard, key };
-        const survey = await this.#dialect.survey(session, subject, request);
-        const ranges = await splitTable(session, subject, survey, { ...request, maxSplits });
+        const { ranges, survey } = await this.#cut(session, { ...shard, key }, { ...request, maxSplits });
         const prefix = this.#shards.length > 1 ? `${shard.selection.table.name}: ` : '';
         for (const { label, where, ...size } of ranges) {
           splits.push({ ...size, label: prefix + label, detail: { shard: index, where, orderBy: primaryKey } });
@@ -131,8 +136,21 @@ export abstract class SqlSource<Session extends SqlSession, Described extends Ta
         shared: this.#shards[0]?.selection.numbers ?? [],
         stable,
         splitBy: [...ways].join(', ') || 'table',
+        isEmpty: request.window && splits.every(({ label }) => label === NO_ROWS),
       };
     });
+  }
+
+  gauge<Result>(column: SourceColumn, signal: AbortSignal, use: (gauge: Gauge) => Promise<Result>): Promise<Result> {
+    const subject = { ...(this.#shards[0] as Shard<Described>), column };
+    return this.database.use({ signal }, (session) => use(gaugeOf(this.#dialect.cursors!, session, subject)));
+  }
+
+  planKeys(key: readonly SourceColumn[], values: readonly (readonly string[])[]): Pick<ReadPlan, 'splits' | 'shared'> {
+    const { compare } = this.#dialect.cursors!;
+    const rows = values.map((row) => key.map((column, index) => compare(column, '=', row[index] ?? '')).join(' and '));
+    const detail: SplitDetail = { shard: 0, where: rows.map((row) => `(${row})`).join(' or '), orderBy: [] };
+    return { splits: [{ label: 'changed rows', detail }], shared: this.#shards[0]?.selection.numbers ?? [] };
   }
 
   release(key: string): Promise<void> {
@@ -169,6 +187,27 @@ export abstract class SqlSource<Session extends SqlSession, Described extends Ta
         `column "${changed.name}" of ${this.label} has changed since the load was planned`,
       );
     }
+  }
+
+  async #cut(
+    session: Session,
+    whole: TableToSplit<Described>,
+    request: PlanRequest,
+  ): Promise<{ ranges: Range[]; survey?: Survey | undefined }> {
+    const { window, splitRows = FEW_ROWS } = request;
+    const cursors = this.#dialect.cursors!;
+    const where = window ? windowSql(cursors, window, session.words.quoteIdentifier(window.column.name)) : '';
+    const few = Math.min(FEW_ROWS, splitRows);
+    const rows = window && (await cursors.countUpTo(session, whole.selection, where, few + 1));
+    if (rows !== undefined && rows <= few) {
+      return { ranges: [{ label: rows === 0 ? NO_ROWS : 'new rows', where, rows, bytes: rows * ASSUMED_ROW_BYTES }] };
+    }
+    const { table, numbers } = whole.selection;
+    const subject = { ...whole, selection: new Selection(session.words, this.reader, table, numbers, where) };
+    const survey = await this.#dialect.survey(session, subject, request);
+    const ranges = await splitTable(session, subject, survey, request);
+    const within = (range: string): string => (where && range ? `(${where}) and (${range})` : where || range);
+    return { survey, ranges: ranges.map((range) => ({ ...range, where: within(range.where) })) };
   }
 
   async #describeShard(session: Session, selection: Selection): Promise<Shard<Described>> {

@@ -1,0 +1,159 @@
+import { join } from 'node:path';
+import { type Bytes, bytesAt, copyBytes, withRoom } from '../bulk/bytes';
+import type { PlainType } from '../bulk/plain-parquet';
+import { type GrowingColumn, PLAIN_TEXT, PlainSpool } from '../bulk/plain-spool';
+import type { SourceColumn } from '../columns';
+
+export const OPERATIONS = { insert: 0, update: 1, delete: 2, truncate: 3 } as const;
+
+export type Operation = (typeof OPERATIONS)[keyof typeof OPERATIONS];
+
+/** How a feed writes values. */
+export interface Spelling {
+  /** `PLAIN_TEXT` or `PLAIN_BYTES`. */
+  plain(column: SourceColumn): PlainType;
+  /** DuckDB's SQL for the canonical text of such a value. */
+  canonical(column: SourceColumn, value: string): string;
+}
+
+/** The columns that follow a change's values in its file. Times are microseconds since 1970. */
+export const ABOUT = ['operation', 'sequence', 'committed_at', 'position', 'unknown'] as const;
+
+const ABOUT_TYPES: readonly PlainType[] = [
+  { type: 'INT32' },
+  { type: 'DOUBLE' },
+  { type: 'DOUBLE' },
+  PLAIN_TEXT,
+  PLAIN_TEXT,
+];
+
+/** Some transactions, on their way from a feed to files. */
+export class ChangeBatch {
+  /** One for each followed table, in their order. */
+  readonly tables: readonly ChangeRows[];
+  /** The position after the last transaction. */
+  reached: string;
+  /** A view that shows the source as this batch leaves it, for `ReadRequest.snapshot`. A feed may set it. */
+  snapshot: { readonly id: string; release(): Promise<void> } | undefined;
+  /** Of all tables. */
+  changes = 0;
+  bytes = 0;
+  position: Bytes = bytesAt(Buffer.alloc(0));
+  committedAt = 0;
+
+  constructor(directory: string, columns: readonly (readonly SourceColumn[])[], spelling: Spelling, reached: string) {
+    const folder = { file: (name: string) => join(directory, name) };
+    this.tables = columns.map(
+      (each) => new ChangeRows(this, new PlainSpool(folder, [...each.map(spelling.plain), ...ABOUT_TYPES])),
+    );
+    this.reached = reached;
+  }
+
+  /** The changes that follow belong to this transaction. */
+  begin(position: string, committedAtMicros: number): void {
+    this.position = bytesAt(Buffer.from(position, 'latin1'));
+    this.committedAt = committedAtMicros;
+  }
+
+  /** To be awaited after each chunk of the log, within a transaction too, but never within a row. */
+  async flushIfFull(): Promise<void> {
+    for (const { spool } of this.tables) {
+      await spool.flushIfFull();
+    }
+  }
+}
+
+/** The changes of one table. A feed adds one value for each column, in any order, and then ends the row. */
+export class ChangeRows {
+  readonly spool: PlainSpool;
+  /** By `Operation`. */
+  readonly counts = [0, 0, 0, 0];
+  hasUnknown = false;
+  /** Of the first change. */
+  committedAt = 0;
+  /** A feed sets it where it cannot say what has changed. The table is then copied again. */
+  recopy: string | undefined;
+  readonly #batch: ChangeBatch;
+  readonly #columns: readonly GrowingColumn[];
+  readonly #width: number;
+  #unknown: number[] = [];
+
+  constructor(batch: ChangeBatch, spool: PlainSpool) {
+    this.#batch = batch;
+    this.spool = spool;
+    this.#columns = spool.columns;
+    this.#width = spool.columns.length - ABOUT.length;
+  }
+
+  /** Takes so many bytes from `from`, and moves its place on. */
+  add(index: number, from: Bytes, length: number): void {
+    const values = this.#present(index, 4 + length);
+    values.view.setInt32(values.at, length, true);
+    values.at += 4;
+    copyBytes(from, values, length);
+    this.#batch.bytes += length;
+  }
+
+  addText(index: number, text: string): void {
+    const bytes = Buffer.from(text);
+    this.add(index, bytesAt(bytes), bytes.length);
+  }
+
+  /** Also for what a delete does not tell. */
+  addNull(index: number): void {
+    this.#mark(index, 0);
+  }
+
+  /** For a value of an insert or an update that the log has left out. */
+  addUnknown(index: number): void {
+    this.#mark(index, 0);
+    this.#unknown.push(index);
+  }
+
+  end(operation: Operation): void {
+    const [batch, width] = [this.#batch, this.#width];
+    const kind = this.#present(width, 4);
+    kind.view.setInt32(kind.at, operation, true);
+    kind.at += 4;
+    this.#addDouble(width + 1, ++batch.changes);
+    this.#addDouble(width + 2, batch.committedAt);
+    batch.position.at = 0;
+    this.add(width + 3, batch.position, batch.position.buffer.length);
+    if (this.#unknown.length === 0) {
+      this.#mark(width + 4, 0);
+    } else {
+      this.addText(width + 4, `,${this.#unknown},`);
+      this.#unknown = [];
+      this.hasUnknown = true;
+    }
+    this.committedAt ||= batch.committedAt;
+    this.counts[operation] = (this.counts[operation] as number) + 1;
+    this.spool.rows++;
+  }
+
+  truncate(): void {
+    for (let index = 0; index < this.#width; index++) {
+      this.addNull(index);
+    }
+    this.end(OPERATIONS.truncate);
+  }
+
+  #addDouble(index: number, value: number): void {
+    const values = this.#present(index, 8);
+    values.view.setFloat64(values.at, value, true);
+    values.at += 8;
+  }
+
+  #present(index: number, room: number): Bytes {
+    const column = this.#mark(index, 1);
+    column.values = withRoom(column.values, room);
+    return column.values;
+  }
+
+  #mark(index: number, present: 0 | 1): GrowingColumn {
+    const column = this.#columns[index] as GrowingColumn;
+    column.present = withRoom(column.present, 1);
+    column.present.buffer[column.present.at++] = present;
+    return column;
+  }
+}
