@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Json } from '../../definitions/json';
 import { type Bytes, bytesAt, copyBytes, withRoom } from '../bulk/bytes';
 import type { PlainType } from '../bulk/plain-parquet';
 import { type GrowingColumn, PLAIN_TEXT, PlainSpool } from '../bulk/plain-spool';
@@ -73,6 +74,8 @@ export class ChangeRows {
   committedAt = 0;
   /** A feed sets it where it cannot say what has changed. The table is then copied again. */
   recopy: string | undefined;
+  /** A feed may set it, also without a change. It is the `detail` of the table's position at `reached`, and is stored with that. */
+  detail: Json | undefined;
   readonly #batch: ChangeBatch;
   readonly #columns: readonly GrowingColumn[];
   readonly #width: number;
