@@ -53,6 +53,8 @@ export interface Lineage {
 export interface OpenWriter {
   /** The same for as long as the transaction lasts. */
   readonly id: string;
+  /** The ids that it may have had before its transaction had one. Who waits for one of those now waits for `id`. */
+  readonly formerly?: readonly string[] | undefined;
   /** For people: `process 4711 of user app`. Holds no statement. */
   readonly who: string;
   /** Set where it can write no time that a clock showed before this instant, in milliseconds since 1970. */

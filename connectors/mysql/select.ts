@@ -60,10 +60,17 @@ export function keyPart(column: Column): KeyPart {
     : { value: name, text: `cast(${name} as char)`, literal: sqlValue };
 }
 
-/** By the second, which no zone changes. A wider condition on the local time lets an index serve. */
-function compareInstant(name: string, operator: string, seconds: string): string {
-  const near = Math.floor(Number(seconds)) + (operator.startsWith('<') ? ZONE_SHIFT_SECONDS : -ZONE_SHIFT_SECONDS);
-  const isInRange = near > ZONE_SHIFT_SECONDS && near < 2 ** 31;
-  const hint = isInRange ? ` and ${name} ${operator} from_unixtime(${near})` : '';
-  return `(unix_timestamp(${name}) ${operator} ${seconds}${hint})`;
+/**
+ * By the seconds since 1970, which no zone changes. A second condition, on the local time, lets an index serve. It is
+ * wider only where the session's clocks change within hours.
+ */
+export function compareInstant(name: string, operator: string, seconds: string): string {
+  if (operator === '=') {
+    return `(${compareInstant(name, '>=', seconds)} and ${compareInstant(name, '<=', seconds)})`;
+  }
+  const [before, after] = [`${seconds} - ${ZONE_SHIFT_SECONDS}`, `${seconds} + ${ZONE_SHIFT_SECONDS}`];
+  const isSteady = `timestampdiff(second, from_unixtime(${before}), from_unixtime(${after})) = ${2 * ZONE_SHIFT_SECONDS}`;
+  const near = `from_unixtime(if(${isSteady}, ${seconds}, ${operator.startsWith('<') ? after : before}))`;
+  const isInRange = Number(seconds) > 2 * ZONE_SHIFT_SECONDS && Number(seconds) + ZONE_SHIFT_SECONDS < 2 ** 31;
+  return `(unix_timestamp(${name}) ${operator} ${seconds}${isInRange ? ` and ${name} ${operator} ${near}` : ''})`;
 }

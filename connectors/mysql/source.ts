@@ -17,6 +17,7 @@ import { beginAttempt, endSessions } from './attempts';
 import type { Blocks } from './binary/blocks';
 import { pipeBlocks, spoolBlocks } from './binary/decode';
 import { describeQuery, describeTable } from './catalog';
+import { CURSORS } from './cursors';
 import type { Database } from './database';
 import { binarySql, isWidened } from './select';
 import type { Session } from './session';
@@ -27,6 +28,7 @@ import { enterZoneFor } from './zone';
 const SOURCE: SourceDialect<Session> = {
   ...{ beginAttempt, endSessions, describeTable, describeQuery, survey },
   formOf: () => ({ form: 'typed', alsoText: true }),
+  cursors: CURSORS,
 };
 
 export class MysqlSource extends SqlSource<Session> {

@@ -30,7 +30,7 @@ export async function survey(session: Session, subject: TableToSplit): Promise<S
 
 type Cutting = Pick<Survey, 'rows' | 'ranges'>;
 
-/** For a whole table with an integer key that has few gaps. It reads no more than the key's ends. */
+/** For a table, or a window of one, whose integer key has few gaps. Of a whole table it reads only the key's ends. */
 async function byArithmetic(session: Session, subject: TableToSplit, estimate: number): Promise<Cutting | undefined> {
   const { selection, described, columns, key } = subject;
   const isOwnKey = key.length === 1 && described?.primaryKey.join() === key.join();
@@ -39,14 +39,16 @@ async function byArithmetic(session: Session, subject: TableToSplit, estimate: n
     return undefined;
   }
   const name = quoteIdentifier(key.join());
-  const [ends] = await session.rows<{ least: string | null; most: string | null }>(
-    `select cast(min(${name}) as char) as least, cast(max(${name}) as char) as most from ${selection.from}`,
+  const where = selection.where();
+  const [ends] = await session.rows<{ least: string | null; most: string | null; count: number }>(
+    `select cast(min(${name}) as char) as least, cast(max(${name}) as char) as most,
+       ${where ? 'count(*)' : estimate} as count from ${selection.from} ${where}`,
   );
   const least = BigInt(ends?.least ?? 0);
   const span = Number(BigInt(ends?.most ?? 0) - least) + 1;
   const boundsOf = (shares: readonly number[]): string[] =>
     shares.slice(1).map((_share, index) => String(least + BigInt(Math.round(span * sum(shares.slice(0, index + 1))))));
-  return span > DENSE_SPAN * estimate
+  return span > DENSE_SPAN * Number(ends?.count)
     ? undefined
     : {
         rows: span,

@@ -3,9 +3,14 @@ import type { TargetColumn } from '../columns';
 import type { Session } from './session';
 import { nativeOf } from './types';
 
-/** Adds the limits of Babelfish, which speaks SQL Server's protocol in front of PostgreSQL, where it is the server. */
+/** Babelfish speaks SQL Server's protocol in front of PostgreSQL. */
+export async function isBabelfish(session: Session): Promise<boolean> {
+  return String(await session.value('select @@version')).startsWith('Babelfish');
+}
+
+/** Adds the limits of Babelfish, where it is the server. */
 export async function withServerLimits(session: Session, columns: readonly TargetColumn[]): Promise<TargetColumn[]> {
-  if (!String(await session.value('select @@version')).startsWith('Babelfish')) {
+  if (!(await isBabelfish(session))) {
     return [...columns];
   }
   return columns.map((column) => ({

@@ -6,25 +6,24 @@ import { type SourceDialect, SqlSource } from '../sql/source/source';
 import { ASSUMED_ROW_BYTES, type Survey, type TableToSplit } from '../sql/source/splits';
 import { steppedRanges } from '../sql/source/stepping';
 import { beginAttempt, endSessions, nameSession } from './attempts';
-import { describeQuery, describeTable } from './catalog';
+import { describeQuery, describeTable, type Relation } from './catalog';
+import { CURSORS } from './cursors';
 import type { Database } from './database';
 import { hasNumber, isRefusal } from './errors';
+import { READ_COMMITTED, withSnapshot } from './isolation';
 import { SpooledRows } from './rows';
 import { keepsOffset, keyPart, rawSql } from './select';
 import type { Session } from './session';
 import { quoteIdentifier } from './words';
 
-const SOURCE: SourceDialect<Session> = { beginAttempt, endSessions, describeTable, describeQuery, survey, formOf };
-
-const ALLOWS_SNAPSHOT = 'select snapshot_isolation_state from sys.databases where name = db_name()';
-const SNAPSHOT = 'set transaction isolation level snapshot';
-const READ_COMMITTED = 'set transaction isolation level read committed';
-/** The query reaches into a database that does not allow it, or into a memory-optimized table. */
-const NO_SNAPSHOT = [3952, 41332];
+const SOURCE: SourceDialect<Session, Relation> = {
+  ...{ beginAttempt, endSessions, describeTable, describeQuery, survey, formOf },
+  cursors: CURSORS,
+};
 
 const SAMPLE_ROWS = 200;
 
-export class SqlServerSource extends SqlSource<Session> {
+export class SqlServerSource extends SqlSource<Session, Relation> {
   constructor(database: Database, reader: ReaderParameters, tables: readonly SourceTable[]) {
     super(SOURCE, database, reader, tables);
   }
@@ -37,8 +36,7 @@ export class SqlServerSource extends SqlSource<Session> {
         (column, index) => `${rawSql(column, selection.columnSql(column))} as _c${index}`,
       );
       const top = this.reader.limit === undefined ? '' : `top (${this.reader.limit})`;
-      const readAll = async (isolation: string): Promise<void> => {
-        await session.run(isolation);
+      const readAll = async (): Promise<void> => {
         for await (const page of session.pages(
           `${selection.prelude}select ${top} ${list.join(', ') || 1} ${from} ${order}`,
         )) {
@@ -47,11 +45,9 @@ export class SqlServerSource extends SqlSource<Session> {
         }
       };
       await nameSession(session, request, `read ${request.index}`);
-      const refusal = await readAll((await session.value(ALLOWS_SNAPSHOT)) === 1 ? SNAPSHOT : READ_COMMITTED)
-        .catch((error) =>
-          hasNumber(error, ...NO_SNAPSHOT) && rows.count === 0 ? readAll(READ_COMMITTED) : Promise.reject(error),
-        )
-        .catch((error) => (isRefusal(error) ? error : Promise.reject(error)));
+      const refusal = await withSnapshot(session, readAll, () => rows.count === 0).catch((error) =>
+        isRefusal(error) ? error : Promise.reject(error),
+      );
       // Afterwards, since no lock keeps a table as it is between two statements without keeping its writers out.
       await session.run(READ_COMMITTED);
       await this.checkColumns(session, selection, request);

@@ -4,7 +4,7 @@ import type { Column } from '../../columns';
 import type { SelectedColumn } from '../../contract';
 import type { TableName, Words } from '../words';
 
-const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?$/;
+export const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?$/;
 
 /** The rows that a reader wants of one table, or of its query. */
 export class Selection {
