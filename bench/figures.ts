@@ -13,6 +13,11 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
 }
 
+/** The least value that so many in a hundred do not exceed. */
+export function percentile(values: readonly number[], percent: number): number {
+  return values.toSorted((one, other) => one - other)[Math.ceil((values.length * percent) / 100) - 1] ?? Number.NaN;
+}
+
 export function entryOf(result: CaseResult | undefined, tool: string): Entry | undefined {
   return result?.entries.find((entry) => entry.tool === tool);
 }

@@ -15,6 +15,7 @@ import { measureLoops } from './trials/loop';
 import { race } from './trials/race';
 import { killAndResume } from './trials/resume';
 import { measureStartUp } from './trials/start-up';
+import { LOGICAL_SETTINGS, syncTrials } from './trials/sync/sync';
 
 /** So that the loops have 1,000 and 10,000 items by default. */
 const ROWS_PER_ITEM = 3000;
@@ -40,7 +41,8 @@ export async function measureAll(stack: Stack, options: Options, results: Result
   // A run that adds to earlier results starts their servers too, so that the line about the machine still names them.
   const routes = [...cases, ...Object.values(results.cases)].map(({ route }) => ROUTES[route]);
   const others = new Set(routes.flatMap(otherDatabasesOf).filter((name) => !ENGINES[name].absence()));
-  const rig = await Rig.start(stack, others, routes.some(usesLake));
+  const isSync = options.suite === 'sync';
+  const rig = await Rig.start(stack, others, routes.some(usesLake), isSync ? LOGICAL_SETTINGS : {});
   results.machine = await rig.describe();
   const record = (name: string): void => {
     save();
@@ -60,6 +62,12 @@ export async function measureAll(stack: Stack, options: Options, results: Result
   if (suite.hasTrials && isWanted('resume')) {
     results.resume = await killAndResume(rig, await rig.load(MAIN_SHAPE, options.rows));
     record('resume');
+  }
+  for (const [name, trial] of isSync ? syncTrials(rig, options, results) : []) {
+    if (isWanted(name)) {
+      await trial();
+      record(name);
+    }
   }
   for (const each of cases) {
     results.cases[nameOf(each)] = await race(rig, await rig.load(each.shape, options.rows), each, {

@@ -31,7 +31,10 @@ export function parseOptions(): Options {
       'Measures Penstock against its floors and peers. With no option but --suite, it writes that section of docs/benchmarks.md.',
     )
     .addOption(
-      new Option('--suite <name>', 'others is MySQL and SQL Server, lake is Iceberg and Hive')
+      new Option(
+        '--suite <name>',
+        'others is MySQL and SQL Server, lake is Iceberg and Hive, sync is change capture and cursors',
+      )
         .choices(Object.keys(SUITES))
         .default('postgresql'),
     )
@@ -39,7 +42,7 @@ export function parseOptions(): Options {
     .option('--rounds <count>', 'runs of Penstock, its floor and the peers close to it', positive, 3)
     .option(
       '--only <regex>',
-      'cases by shape/route, such as lineitem/to-parquet; also resume, start-up and loop',
+      'cases by shape/route, such as lineitem/to-parquet; also resume, start-up and loop, or drain, lag and incremental',
       pattern,
     )
     .option('--tools <regex>', 'tools by name, such as floor|penstock', pattern)

@@ -78,6 +78,29 @@ export interface LoopResult {
   readonly mostEvents: number;
 }
 
+export interface DrainResult {
+  /** In each round's backlog. */
+  readonly changes: number;
+  readonly penstock: Run[];
+  readonly subscription: Run[];
+}
+
+/** The `seconds` that the changes took to commit, and those from a commit until it showed in the target. */
+export type LagResult = Readonly<Record<'changes' | 'seconds' | 'median' | 'p99' | 'most', number>>;
+
+/** What the source's server read of a table and its indexes. */
+export type Probing = Readonly<Record<'seconds' | 'blocks' | 'rows', number>>;
+
+export interface IncrementalResult {
+  readonly rows: number;
+  /** Seconds of each full load, and of each first incremental one. */
+  readonly full: number[];
+  readonly first: number[];
+  /** The runs that found nothing new. */
+  readonly idle: Probing[];
+  readonly probe: Probing;
+}
+
 export interface Results {
   readonly suite: SuiteName;
   machine?: string;
@@ -88,6 +111,10 @@ export interface Results {
   resume?: ResumeResult;
   startUp?: StartUpResult;
   loops?: LoopResult[];
+  /** By shape. */
+  drains?: Record<string, DrainResult>;
+  lag?: LagResult;
+  incremental?: IncrementalResult;
 }
 
 export function noResults(suite: SuiteName): Results {

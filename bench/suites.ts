@@ -17,6 +17,7 @@ const DEFINITIONS = {
   postgresql: { cases: POSTGRESQL_CASES, rows: 3_000_000, marker: 'bench', chart: 'benchmarks.svg', hasTrials: true },
   others: { cases: OTHER_DATABASE_CASES, rows: 1_000_000, marker: 'bench-others', hasTrials: false },
   lake: { cases: LAKE_CASES, rows: 3_000_000, marker: 'bench-lake', hasTrials: false },
+  sync: { cases: [], rows: 1_000_000, marker: 'bench-sync', hasTrials: false },
 } as const satisfies Record<string, Suite>;
 
 export type SuiteName = keyof typeof DEFINITIONS;

@@ -61,6 +61,11 @@ async function changesIn(copy: Source, job: Job): Promise<string[]> {
   return values;
 }
 
+export async function checksumOfTable(source: Source): Promise<string> {
+  const { rows, whole } = await checksum(source, { prefix: '', condition: 'true', byColumn: false });
+  return `${rows} ${whole}`;
+}
+
 async function checksum(
   { address, tables, columns }: Source,
   { prefix, condition, byColumn }: { prefix: string; condition: string; byColumn: boolean },

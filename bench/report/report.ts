@@ -8,6 +8,7 @@ import { SUITES } from '../suites';
 import { CLOSE, LEAST_PATIENCE_SECONDS } from '../trials/race';
 import { formatFigure, section, table } from './markdown';
 import { peerSections } from './peers';
+import { syncSections, syncTargets } from './sync';
 import { type Reading, type Target, targetsOf, verdictOf } from './targets';
 
 /** With more readings than this, a target shows only their range. The other tables have each of them. */
@@ -36,6 +37,7 @@ export function renderReport(results: Results): string {
     resumeSection(results),
     loopSection(results),
     startUpSection(results),
+    ...syncSections(results),
     ...peerSections(results.peers, cases),
   ]
     .filter(Boolean)
@@ -47,7 +49,8 @@ export function casesInOrder({ suite, cases }: Results): CaseResult[] {
 }
 
 function targetsSection(results: Results): string {
-  const rows = targetsOf(results).map((target) => [target.work, target.goal, verdictOf(target), measured(target)]);
+  const targets = results.suite === 'sync' ? syncTargets(results) : targetsOf(results);
+  const rows = targets.map((target) => [target.work, target.goal, verdictOf(target), measured(target)]);
   return section(
     'Targets',
     'A figure in bold misses its target.',

@@ -11,7 +11,7 @@ export interface Reading extends Figure {
 export interface Target {
   readonly work: string;
   readonly goal: string;
-  readonly unit: 'x' | ' MB' | ' splits';
+  readonly unit: 'x' | ' MB' | ' ms' | ' splits';
   readonly readings: readonly Reading[];
   holds(value: number): boolean;
 }
@@ -21,15 +21,15 @@ const FLAT = 1.25;
 /** Below this, a spool holds only its bookkeeping, and a ratio of sizes says nothing. */
 const EMPTY_SPOOL_MEGABYTES = 1;
 
-const atMost =
+export const atMost =
   (limit: number) =>
   (value: number): boolean =>
     value <= limit;
-const atLeast =
+export const atLeast =
   (limit: number) =>
   (value: number): boolean =>
     value >= limit;
-const exact = (label: string, value: number): Reading => ({ label, value, isLowerBound: false });
+export const exact = (label: string, value: number): Reading => ({ label, value, isLowerBound: false });
 
 /** A lower bound that falls short decides nothing. */
 export function verdictOf({ readings, holds }: Target): string {

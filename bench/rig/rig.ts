@@ -76,10 +76,10 @@ export class Rig {
     this.target = addressOf('postgres', postgres.url, 'target');
   }
 
-  static async start(stack: Stack, others: Iterable<OtherDatabase>, hasLake: boolean): Promise<Rig> {
+  static async start(stack: Stack, others: Iterable<OtherDatabase>, hasLake: boolean, settings = {}): Promise<Rig> {
     const folder = mkdtempSync(join(tmpdir(), 'penstock-bench-'));
     stack.defer(() => rmSync(folder, { recursive: true, force: true }));
-    const postgres = await startPostgres(POSTGRES_SETTINGS);
+    const postgres = await startPostgres({ ...POSTGRES_SETTINGS, ...settings });
     stack.defer(postgres.stop);
     await query(addressOf('postgres', postgres.url, 'postgres'), 'create database target');
     const rig = new Rig(folder, postgres, await Bucket.start(stack));
@@ -105,9 +105,11 @@ export class Rig {
 
   /** Generates a shape in the place of the last one. */
   async load(shape: ShapeName, mainRows: number): Promise<Loaded> {
-    if (this.#loaded?.shape === shape) {
-      return this.#loaded;
-    }
+    return this.#loaded?.shape === shape ? this.#loaded : this.reload(shape, mainRows);
+  }
+
+  /** As `load`, also where the last shape is the same. */
+  async reload(shape: ShapeName, mainRows: number): Promise<Loaded> {
     await query(this.target, 'drop database if exists source with (force)', 'create database source');
     const source = await generateSource(addressOf('postgres', this.#postgres.url, 'source'), shape, mainRows);
     const inputs = join(this.folder, 'inputs');

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { until } from '../../harness/process';
 import { asPlain, isFile, type Route } from '../routes';
 import { SHAPES, type ShapeName } from '../shapes';
 import { STREAMS } from '../tool';
@@ -44,6 +45,12 @@ export async function generateSource(address: Address, shape: ShapeName, mainRow
       (_, stream) => `ctid >= ${boundary(stream)} and ctid < ${boundary(stream + 1)}`,
     ),
   };
+}
+
+/** A session adds its counts to the statistics when it ends, at the latest. `other` is a database on the same server. */
+export async function awaitStatistics({ name }: Address, other: Address): Promise<void> {
+  const sessions = `select count(*) from pg_stat_activity where datname = '${name}'`;
+  await until("the source's sessions to end", async () => (await queryValue(other, sessions)) === '0');
 }
 
 /** The same rows in another database, where streams share them out by their key, which counts up from 1. */

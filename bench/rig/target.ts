@@ -2,7 +2,7 @@ import { ENGINES } from '../engines/engines';
 import type { ExistingTable } from '../routes';
 import type { Job } from '../tool';
 import { runCommand } from './command';
-import { addKey, createTable, query } from './database';
+import { type Address, addKey, createTable, query } from './database';
 import { emptyFolder } from './folders';
 import { dropWrittenTable } from './lake';
 import { pipe } from './psql';
@@ -17,7 +17,11 @@ export async function prepareTarget(job: Job): Promise<void> {
   await Promise.all([emptyFolder(output), emptyFolder(scratch)]);
   await (target.database === 'postgres' ? preparePostgres(job) : ENGINES[target.database].prepare(target, route));
   await (job.iceberg && dropWrittenTable(job.iceberg, origin.table));
-  await query(origin.address, 'checkpoint');
+  await settleDisk(origin.address);
+}
+
+export async function settleDisk(postgres: Address): Promise<void> {
+  await query(postgres, 'checkpoint');
   await runCommand('sync', []);
 }
 

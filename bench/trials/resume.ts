@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { until } from '../../harness/process';
 import { check, requireExact } from '../checks/check';
 import type { ResumeResult } from '../results';
 import { type Address, query, queryValue, withClient } from '../rig/database';
 import type { Loaded, Rig } from '../rig/rig';
-import type { Source } from '../rig/source';
+import { awaitStatistics, type Source } from '../rig/source';
 import { prepareTarget } from '../rig/target';
 import { ROUTES } from '../routes';
 import type { Job } from '../tool';
@@ -63,9 +62,7 @@ async function observe(job: Job, work: () => Promise<unknown>): Promise<Reading>
 }
 
 async function readSoFar({ source, target }: Job): Promise<Reading> {
-  // A session adds its counts to the statistics when it ends, at the latest.
-  const sessions = `select count(*) from pg_stat_activity where datname = '${source.address.name}'`;
-  await until("the source's sessions to end", async () => (await queryValue(target, sessions)) === '0');
+  await awaitStatistics(source.address, target);
   const log = await queryValue(target, "select pg_read_file(pg_current_logfile('jsonlog'))");
   const messages = log.split('\n').flatMap((line) => (line ? (JSON.parse(line) as { message: string }).message : []));
   return {
