@@ -19,6 +19,11 @@ const FORMATS: ReadonlyMap<string, Format> = new Map([
 
 const PART_NAME = /^part-([a-z0-9_]{1,24})-\d{1,4}-(\d+|empty)\.(?:csv|tsv|jsonl|parquet)(?:\.gz)?$/;
 
+/** Whether it has a name that programs give a file until they have written all of it. */
+export function isDraft(path: string): boolean {
+  return /\.(?:tmp|temp|part|partial|filepart|crdownload|inprogress|_COPYING_)$/i.test(path);
+}
+
 export function isGzip(path: string): boolean {
   return /\.gz$/i.test(path);
 }

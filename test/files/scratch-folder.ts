@@ -23,7 +23,7 @@ import type { ReaderParameters, WriterParameters } from '../../definitions/task'
 
 export type Row = (string | null)[];
 
-export interface ReadOptions extends Partial<Pick<DescribeRequest, 'inferTypes' | 'keepPartitions'>> {
+export interface ReadOptions extends Partial<Pick<DescribeRequest, 'inferTypes' | 'keepPartitions' | 'since'>> {
   readonly splitRows?: number;
   readonly maxSplits?: number;
   readonly only?: readonly string[];
@@ -135,10 +135,11 @@ export class ScratchFolder {
       keepPartitions = async (all) => all.map(() => true),
       splitRows,
       maxSplits = 1000,
+      since,
     } = options;
     const source = fileConnector.source(this.dataSource, reader, []);
     const schema = await this.withSpool((spool) =>
-      source.describe({ inferTypes, keepPartitions, expressions: [], spool: async () => spool, signal }),
+      source.describe({ inferTypes, keepPartitions, since, expressions: [], spool: async () => spool, signal }),
     );
     const plan = JSON.parse(JSON.stringify(await source.plan({ splitRows, parallelism: 2, maxSplits, signal })));
     return { source: fileConnector.source(this.dataSource, reader, []), schema, plan };

@@ -24,10 +24,12 @@ import { CsvFormat } from './csv-format';
 import { pipeCsv } from './csv-pipe';
 import { type FormatReader, noRows, type Piece, type ReadContext, type SourceFile, type Survey } from './format-reader';
 import { JsonFormat } from './json-format';
+import { loadedFiles } from './loaded-files';
 import { matchColumns, partitionValue, textOrNull } from './match-columns';
+import { NewFiles } from './new-files';
 import { ParquetReader } from './parquet-reader';
 import { planSplits } from './plan-splits';
-import { refuseChanging, type Selection, selectFiles } from './select-files';
+import { refuseChanging, type SelectedFile, type Selection, selectFiles } from './select-files';
 import { TextReader } from './text-reader';
 
 type Shared = {
@@ -36,11 +38,19 @@ type Shared = {
   readonly partitionColumns: readonly string[];
 };
 
+interface Described {
+  readonly survey: Survey<Json>;
+  readonly shared: Shared;
+  /** Those that the load takes. */
+  readonly files: readonly SelectedFile[];
+  readonly newFiles: NewFiles | undefined;
+}
+
 export class FileSource implements Source {
   readonly label: string;
   readonly #dataSource: DataSource;
   readonly #reader: ReaderParameters;
-  #described: { readonly survey: Survey<Json>; readonly shared: Shared } | undefined;
+  #described: Described | undefined;
 
   constructor(dataSource: DataSource, reader: ReaderParameters) {
     this.label = `${dataSource.name}:${reader.path ?? ''}`;
@@ -50,7 +60,14 @@ export class FileSource implements Source {
 
   async describe(request: DescribeRequest): Promise<SourceSchema> {
     const context = await this.#context();
-    const selection = await selectFiles(context, context.storage.resolve(this.#reader.path ?? ''));
+    const loaded = request.since && loadedFiles(this.label, request.since.position);
+    const newFiles = loaded && new NewFiles(context, loaded, request.signal);
+    const listed = await selectFiles(
+      context,
+      context.storage.resolve(this.#reader.path ?? ''),
+      loaded?.map(({ path }) => path),
+    );
+    const selection = (await newFiles?.narrow(listed)) ?? listed;
     const spool = once(() => request.spool());
     const folders = [...new Map(selection.files.map((file) => [parentOf(file.path), file])).values()];
     const names = folders.map(({ path, partition }) => ({ path, names: Object.keys(partition) }));
@@ -58,14 +75,15 @@ export class FileSource implements Source {
     const surveyFiles = (files: readonly SourceFile[]): Promise<Survey<Json>> =>
       surveySelection(context, selection, files, { ...request, spool });
 
-    const kept = await keptFiles(selection.files, folders, folderColumns, request);
-    let survey = await surveyFiles(kept);
+    let files = await keptFiles(selection.files, folders, folderColumns, request);
+    let survey = await surveyFiles(files);
     // A column of the files wins over a folder of its name, whose value then says nothing about the rows.
     const inFiles = (name: string): boolean => survey.columns.some((column) => column.name === name);
-    if (kept.length < selection.files.length && folderColumns.some(inFiles)) {
-      survey = await surveyFiles(selection.files);
+    if (files.length < selection.files.length && folderColumns.some(inFiles)) {
+      files = selection.files;
+      survey = await surveyFiles(files);
     }
-    if (survey.columns.length === 0 && !selection.complete && !isEmptyJson(selection)) {
+    if (survey.columns.length === 0 && !newFiles && !selection.complete && !isEmptyJson(selection)) {
       throw new Failure(
         'permanent',
         `${this.label} is empty: it has no row and no header. Check "path", and what wrote it.`,
@@ -74,9 +92,10 @@ export class FileSource implements Source {
 
     const partitionColumns = folderColumns.filter((name) => !inFiles(name));
     const partitions = await this.#typePartitions(folders, partitionColumns, { ...request, spool });
-    const columns = [...survey.columns, ...partitions];
+    const columns = newFiles && survey.columns.length === 0 ? [] : [...survey.columns, ...partitions];
     const hasKey = survey.primaryKey.every((key) => columns.some(({ name }) => name === key));
-    this.#described = { survey, shared: { format: selection.format, layouts: survey.layouts, partitionColumns } };
+    const shared = { format: selection.format, layouts: survey.layouts, partitionColumns };
+    this.#described = { survey, shared, files, newFiles };
     return {
       columns,
       expressions: [],
@@ -90,13 +109,14 @@ export class FileSource implements Source {
     if (!this.#described) {
       throw new Error('plan must follow describe');
     }
-    const { survey, shared } = this.#described;
+    const { survey, shared, files, newFiles } = this.#described;
     const splits = await planSplits(formatReader(await this.#context(), shared.format), survey, request);
     return {
       splits,
       shared,
       stable: true,
       splitBy: shared.format === 'parquet' ? 'files and row groups' : 'files and lines',
+      ...(newFiles && { reached: await newFiles.reached(files, request.signal), isEmpty: survey.pieces.length === 0 }),
     };
   }
 
@@ -148,11 +168,11 @@ function formatReader(context: ReadContext, format: Format): FormatReader<Json> 
 }
 
 async function keptFiles(
-  files: readonly SourceFile[],
+  files: readonly SelectedFile[],
   folders: readonly SourceFile[],
   names: readonly string[],
   request: DescribeRequest,
-): Promise<readonly SourceFile[]> {
+): Promise<readonly SelectedFile[]> {
   if (names.length === 0) {
     return files;
   }

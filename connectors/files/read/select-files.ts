@@ -1,16 +1,20 @@
 import picomatch from 'picomatch';
 import { Failure } from '../../../definitions/failure';
-import { extensionOf, type Format, formatOf, PUBLISHING_FLAG, SUCCESS_MARKER } from '../file-names';
+import { extensionOf, type Format, formatOf, isDraft, PUBLISHING_FLAG, SUCCESS_MARKER } from '../file-names';
 import { partitionFolder, partitionValues } from '../partition-folders';
 import { below, foldersBetween, isHiddenFile, joinPath, leavesRoot, nameOf, parentOf } from '../storage/paths';
 import type { ListedFile } from '../storage/storage';
 import type { ReadContext, SourceFile } from './format-reader';
 
+export type SelectedFile = SourceFile & Pick<ListedFile, 'written'>;
+
 export interface Selection {
   readonly format: Format;
-  readonly files: readonly SourceFile[];
+  readonly files: readonly SelectedFile[];
   /** Whether a `_SUCCESS` vouches for the folder, so that it may be empty. */
   readonly complete: boolean;
+  /** The folders that have a `_SUCCESS`. */
+  readonly marked: ReadonlySet<string>;
   /** The folders that a publish is changing. */
   readonly changing: readonly string[];
   readonly notes: readonly string[];
@@ -30,8 +34,11 @@ export function globBase(path: string): string {
   return pattern < 0 ? path : segments.slice(0, pattern).join('/');
 }
 
-export async function selectFiles(context: ReadContext, path: string): Promise<Selection> {
-  const { base, visible, hidden } = await listPath(context, path);
+/** `loaded` has the paths that earlier loads took, where the source is read incrementally. */
+export async function selectFiles(context: ReadContext, path: string, loaded?: readonly string[]): Promise<Selection> {
+  const { base, hidden, ...listing } = await listPath(context, path);
+  const visible = listing.visible.filter((file) => !loaded || file.path === path || !isDraft(file.path));
+  const earlier = (loaded ?? []).filter((each) => base === '' || each === base || each.startsWith(`${base}/`));
   const markers = new Set(
     hidden.filter((file) => nameOf(file.path) === SUCCESS_MARKER).map((file) => parentOf(file.path)),
   );
@@ -43,22 +50,24 @@ export async function selectFiles(context: ReadContext, path: string): Promise<S
   if (visible.length === 0) {
     refuseChanging(context, changing, [joinPath(path, SUCCESS_MARKER)]);
   }
-  if (visible.length === 0 && !complete) {
+  const isInbox = async (): Promise<boolean> =>
+    loaded !== undefined && (earlier.length > 0 || context.storage.hasFolder(base));
+  if (visible.length === 0 && !complete && !(await isInbox())) {
     throw new Failure(
       'permanent',
       `${context.place(path)}: no file is there. Check "path" and the data source's root.`,
     );
   }
-  const named = inNamedPartitions(context, path, visible);
+  const named = inNamedPartitions(context, path, visible, earlier);
   const outside = named.find((file) => file.outside);
   if (outside) {
     throw leavesRoot(context.dataSource, outside.path);
   }
-  const { format, files, notes } = chooseFormat(context, named);
-  const sourceFiles = files.map(({ path, size, version }) => {
-    return { path, size, version, partition: partitionValues(foldersBetween(base, path)) };
+  const { format, files, notes } = chooseFormat(context, named, loaded ?? []);
+  const sourceFiles = files.map(({ path, size, version, written }) => {
+    return { path, size, version, ...(loaded && { written }), partition: partitionValues(foldersBetween(base, path)) };
   });
-  return { format, files: sourceFiles, complete, changing, notes };
+  return { format, files: sourceFiles, complete, marked: markers, changing, notes };
 }
 
 export function refuseChanging({ place }: ReadContext, changing: readonly string[], paths: readonly string[]): void {
@@ -92,12 +101,17 @@ function depthOf(pattern: string): number | undefined {
   return formatOf(pattern) && !pattern.includes('**') ? pattern.split('/').length : undefined;
 }
 
-function inNamedPartitions({ reader, place }: ReadContext, path: string, files: readonly ListedFile[]): ListedFile[] {
+function inNamedPartitions(
+  { reader, place }: ReadContext,
+  path: string,
+  files: readonly ListedFile[],
+  earlier: readonly string[],
+): ListedFile[] {
   const partitions = (reader.multiplePartitionList ?? []).filter((partition) => partition.length > 0);
   if (partitions.length === 0) {
     return [...files];
   }
-  const folders = [...new Set(files.map((file) => parentOf(file.path)))].map((folder) => {
+  const folders = [...new Set([...files.map((file) => file.path), ...earlier].map(parentOf))].map((folder) => {
     return { folder, values: partitionValues(folder.split('/')) };
   });
   const wanted = partitions.flatMap((partition) => {
@@ -116,9 +130,10 @@ function inNamedPartitions({ reader, place }: ReadContext, path: string, files: 
 function chooseFormat(
   { reader, place }: ReadContext,
   all: readonly ListedFile[],
+  loaded: readonly string[],
 ): { format: Format; files: readonly ListedFile[]; notes: string[] } {
-  const known = all.find((file) => formatOf(file.path));
-  const format = reader.format ?? formatOf(known?.path ?? '') ?? 'jsonl';
+  const known = all.find((file) => formatOf(file.path))?.path ?? loaded.findLast(formatOf);
+  const format = reader.format ?? formatOf(known ?? '') ?? 'jsonl';
   if (!reader.format) {
     const unknown = known ? all.find((file) => extensionOf(file.path) === '') : all[0];
     if (unknown) {
@@ -131,14 +146,15 @@ function chooseFormat(
     if (other) {
       throw new Failure(
         'permanent',
-        `${place(other.path)} is not ${format}, as ${known?.path} is. Set "format", or narrow "path" with a glob.`,
+        `${place(other.path)} is not ${format}, as ${known} is. Set "format", or narrow "path" with a glob.`,
       );
     }
   }
-  if (!all.some((file) => formatOf(file.path) === format)) {
+  if (!all.some((file) => formatOf(file.path) === format) && !loaded.some((path) => formatOf(path) === format)) {
     return { format, files: all, notes: [] };
   }
-  const fits = (file: ListedFile): boolean => formatOf(file.path) === format || extensionOf(file.path) === '';
+  const usual = new Set(['', ...loaded.filter((path) => !formatOf(path)).map(extensionOf)]);
+  const fits = (file: ListedFile): boolean => formatOf(file.path) === format || usual.has(extensionOf(file.path));
   const skipped = all.filter((file) => !fits(file));
   const notes = skipped
     .slice(0, 1)

@@ -65,8 +65,12 @@ export class HdfsStorage implements Storage {
   }
 
   async stat(path: string): Promise<ListedFile | undefined> {
-    const answer = await unlessMissing(this.#hdfs.json<{ FileStatus: Status }>('GETFILESTATUS', path));
-    return answer?.FileStatus.type === 'FILE' ? listed(path, answer.FileStatus) : undefined;
+    const status = await this.#status(path);
+    return status?.type === 'FILE' ? listed(path, status) : undefined;
+  }
+
+  async hasFolder(path: string): Promise<boolean> {
+    return (await this.#status(path))?.type === 'DIRECTORY';
   }
 
   async list(folder: string, depth = Number.POSITIVE_INFINITY): Promise<ListedFile[]> {
@@ -166,6 +170,10 @@ export class HdfsStorage implements Storage {
     }
   }
 
+  async #status(path: string): Promise<Status | undefined> {
+    return (await unlessMissing(this.#hdfs.json<{ FileStatus: Status }>('GETFILESTATUS', path)))?.FileStatus;
+  }
+
   /** Only with this option does a rename replace its target in one step. A gateway that ignores it answers `false`. */
   async #rename(from: string, to: string): Promise<boolean> {
     const query = { destination: this.#hdfs.absolute(to), renameoptions: 'OVERWRITE' };
@@ -223,7 +231,8 @@ export class HdfsStorage implements Storage {
 
 function listed(path: string, { type, length, modificationTime, fileId }: Status): ListedFile {
   const version = `${length}-${modificationTime}-${fileId}`;
-  return { path, size: length, version, arrived: modificationTime, ...(type === 'SYMLINK' && { outside: true }) };
+  const times = { arrived: modificationTime, written: modificationTime };
+  return { path, size: length, version, ...times, ...(type === 'SYMLINK' && { outside: true }) };
 }
 
 function unlessMissing<Result>(work: Promise<Result>): Promise<Result | undefined> {

@@ -40,6 +40,12 @@ export class LocalStorage implements Storage {
     });
   }
 
+  hasFolder(path: string): Promise<boolean> {
+    return this.#explained(path, async () => {
+      return (await unlessMissing(fs.stat(await this.#confined(path))))?.isDirectory() ?? false;
+    });
+  }
+
   list(folder: string, depth = Number.POSITIVE_INFINITY): Promise<ListedFile[]> {
     return this.#explained(folder, async () => {
       const files: ListedFile[] = [];
@@ -212,7 +218,8 @@ async function realPath(path: string): Promise<string> {
 }
 
 function listed(path: string, stats: BigIntStats): ListedFile {
-  return { path, size: Number(stats.size), version: versionOf(stats), arrived: Number(stats.ctimeMs) };
+  const times = { arrived: Number(stats.ctimeMs), written: Number(stats.mtimeMs) };
+  return { path, size: Number(stats.size), version: versionOf(stats), ...times };
 }
 
 function versionOf(stats: BigIntStats): string {

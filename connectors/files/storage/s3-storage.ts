@@ -7,6 +7,7 @@ import {
   CopyObjectCommand,
   GetObjectCommand,
   HeadObjectCommand,
+  ListObjectsV2Command,
   PutObjectCommand,
   paginateListObjectsV2,
   type S3Client,
@@ -65,6 +66,14 @@ export class S3Storage implements Storage {
       }
       throw this.#explain(path, error);
     }
+  }
+
+  async hasFolder(path: string): Promise<boolean> {
+    const request = new ListObjectsV2Command({ Bucket: this.#bucket, Prefix: path && `${path}/`, MaxKeys: 1 });
+    const { Contents = [] } = await this.#client.send(request).catch((error: unknown) => {
+      throw this.#explain(path, error);
+    });
+    return path === '' || Contents.length > 0;
   }
 
   async list(folder: string, depth = Number.POSITIVE_INFINITY): Promise<ListedFile[]> {

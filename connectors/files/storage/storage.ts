@@ -8,6 +8,8 @@ export interface StoredFile {
 export interface ListedFile extends StoredFile {
   /** When the file got its name, or on HDFS its content, in milliseconds since the epoch. */
   readonly arrived: number;
+  /** When its content last changed. An object has no such time: it appears whole, and its version tells its content. */
+  readonly written?: number | undefined;
   /** Whether it is a link that leads out of the root, which cannot be read. */
   readonly outside?: boolean;
 }
@@ -26,6 +28,8 @@ export interface Storage {
   identify(path: string): Promise<string>;
   /** Gives nothing for a folder. */
   stat(path: string): Promise<ListedFile | undefined>;
+  /** A bucket has a folder while any key starts with it. */
+  hasFolder(path: string): Promise<boolean>;
   /** The files at most `depth` levels below a folder, sorted, without those in hidden folders. */
   list(folder: string, depth?: number): Promise<ListedFile[]>;
   /** Fails with `startOver`, at the latest after the last chunk, unless the file still has its version. */

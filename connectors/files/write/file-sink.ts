@@ -18,9 +18,10 @@ import type {
   WantedColumn,
 } from '../../contract';
 import { parseTypeName } from '../../type-names';
+import { SUCCESS_MARKER } from '../file-names';
 import { isPartitionFolder, tableFolder } from '../partition-folders';
 import { openStorage } from '../storage/open-storage';
-import { isHiddenFile, parentOf } from '../storage/paths';
+import { isHiddenFile, joinPath, parentOf } from '../storage/paths';
 import { checkColumnNames } from './column-names';
 import { Destination } from './destination';
 import { type Intent, planPublish, replacedFiles } from './intent';
@@ -50,9 +51,12 @@ export class FileSink implements Sink {
     if (await storage.stat(path)) {
       throw new Failure('permanent', `${this.label} is a file, and a writer's "path" names a folder. Choose another.`);
     }
-    const files = await storage.list(base, 1 + dynamicColumns.length);
+    // The marker spares a listing, which takes longer with each load that appends.
+    const exists =
+      (await storage.stat(joinPath(base, SUCCESS_MARKER))) !== undefined ||
+      (await storage.list(base, 1 + dynamicColumns.length)).length > 0;
     const piping = dynamicColumns.length === 0 ? outputFormat(this.label, this.#writer).piping : undefined;
-    return { identity: await storage.identify(tableFolder(path)), exists: files.length > 0, piping };
+    return { identity: await storage.identify(tableFolder(path)), exists, piping };
   }
 
   async design(columns: readonly WantedColumn[]): Promise<TargetColumn[]> {
