@@ -1,6 +1,6 @@
 import { Failure, messageOf } from '../../definitions/failure';
 import { mapConcurrently } from '../files/concurrently';
-import { type Entry, type Manifest, readManifest, readManifestList } from './format/manifests';
+import { ADDED, type Entry, type Manifest, readManifest, readManifestList } from './format/manifests';
 import { currentSnapshot, pathInHistory, type Snapshot, specOf, type TableMetadata } from './format/metadata';
 import { type Partitioner, partitionersOf, type Range, sourceRange } from './format/partitions';
 import { compareValues, fromBytes, type Value } from './format/values';
@@ -38,15 +38,15 @@ export class Table {
 
   /** Those that may list a live file. */
   async manifests(): Promise<Manifest[]> {
-    if (!this.snapshot) {
-      return [];
-    }
-    const list = this.snapshot['manifest-list'];
+    const manifests = this.snapshot ? await this.manifestList(this.snapshot) : [];
+    return manifests.filter((manifest) => manifest.added_files_count !== 0 || manifest.existing_files_count !== 0);
+  }
+
+  async manifestList({ 'manifest-list': list }: Snapshot): Promise<Manifest[]> {
     if (list === undefined) {
       throw this.refusal('a snapshot without a manifest list');
     }
-    const manifests = await this.#decode(list, readManifestList);
-    return manifests.filter((manifest) => manifest.added_files_count !== 0 || manifest.existing_files_count !== 0);
+    return this.#decode(list, readManifestList);
   }
 
   async entries(manifest: Manifest): Promise<Entry[]> {
@@ -57,10 +57,13 @@ export class Table {
     return this.#decode(manifest.manifest_path, (bytes) => readManifest(bytes, manifest, spec));
   }
 
-  /** Every live file, each through `keep`, so that a large table's statistics need not all be held. */
-  async live<Kept>(keep: (entry: Entry) => Kept): Promise<Kept[]> {
-    const read = async (manifest: Manifest): Promise<Kept[]> => (await this.entries(manifest)).map(keep);
-    return (await mapConcurrently(await this.manifests(), read)).flat();
+  /** Every live file, or those that some manifests have added. Each goes through `keep`, so that a large table's statistics need not all be held. */
+  async live<Kept>(keep: (entry: Entry) => Kept, addedBy?: readonly Manifest[]): Promise<Kept[]> {
+    const read = async (manifest: Manifest): Promise<Kept[]> =>
+      (await this.entries(manifest))
+        .filter(({ status, snapshot_id: id }) => !addedBy || (status === ADDED && id === manifest.added_snapshot_id))
+        .map(keep);
+    return (await mapConcurrently(addedBy ?? (await this.manifests()), read)).flat();
   }
 
   /** What a file's statistics and its partition say about the values of a field. */

@@ -1,6 +1,7 @@
 import { useDevWorkspace } from '../support/dev-workspace';
 import { useIceberg } from '../support/iceberg';
 import { catalogTests } from './catalog';
+import { followingTests } from './following';
 import { readingTests } from './reading';
 import { writingTests } from './writing';
 
@@ -11,4 +12,5 @@ beforeAll(() => setting.workspace.addDataSources(lake.dataSources));
 
 describe('writing', () => writingTests(setting, lake));
 describe('reading', () => readingTests(setting, lake));
+describe('increments and mirrors', () => followingTests(setting, lake));
 describe('the catalog', () => catalogTests(setting, lake));

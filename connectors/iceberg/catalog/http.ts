@@ -122,5 +122,8 @@ function parsed(text: string): object | undefined {
 }
 
 function withLongIds(key: string, value: unknown): unknown {
+  if (key === 'snapshot-ids') {
+    return (value as string[]).map((id) => JSON.rawJSON(id));
+  }
   return LONG_ID.test(key) && typeof value === 'string' ? JSON.rawJSON(value) : value;
 }

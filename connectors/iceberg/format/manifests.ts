@@ -55,6 +55,7 @@ export interface Manifest {
   readonly added_snapshot_id: bigint;
   readonly added_files_count?: number | null;
   readonly existing_files_count?: number | null;
+  readonly deleted_files_count?: number | null;
   readonly key_metadata?: Buffer | null;
 }
 

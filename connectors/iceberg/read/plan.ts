@@ -4,7 +4,7 @@ import { sum } from '../../bulk/sum';
 import type { PlanRequest, Split } from '../../contract';
 import { splitWeights } from '../../files/read/plan-splits';
 import { nameOf } from '../../files/storage/paths';
-import type { Entry } from '../format/manifests';
+import type { Entry, Manifest } from '../format/manifests';
 import { currentSchema } from '../format/metadata';
 import { partitionText } from '../format/partitions';
 import { valueText } from '../format/values';
@@ -16,11 +16,12 @@ type NamedPartition = NonNullable<ReaderParameters['multiplePartitionList']>[num
 
 const SPLIT_BYTES = 32 * 1024 * 1024;
 
-/** The files of the current snapshot that the task can want, with their deletes. */
+/** The files of the current snapshot, or those that `appends` add, that the task can want, with their deletes. */
 export async function wantedFiles(
   table: Table,
   reader: ReaderParameters,
   { pruning }: PlanRequest,
+  appends: readonly Manifest[] | undefined,
 ): Promise<{ files: ScannedFile[]; offsets: Map<string, number[]>; deletes: DeleteIndex }> {
   const named = (reader.multiplePartitionList ?? []).filter((partition) => partition.length > 0);
   const { fields } = currentSchema(table.metadata);
@@ -37,9 +38,9 @@ export async function wantedFiles(
           .map((value) => (value === undefined ? null : (valueText(String(type), value) ?? null))),
       ),
     };
-  });
+  }, appends);
   const missing = named.find((_, index) => !live.some(({ isIn }) => isIn[index]));
-  if (missing) {
+  if (missing && !appends) {
     const path = missing.map(({ name, value }) => `${name}=${value}`).join('/');
     throw new Failure('permanent', `${table.label} has no partition ${path}. Check "multiplePartitionList".`);
   }

@@ -4,6 +4,7 @@ import type { ReaderParameters } from '../../../definitions/task';
 import type { Spool } from '../../bulk/spool';
 import type {
   DataSource,
+  DescribeRequest,
   PlanRequest,
   ReadPlan,
   ReadRequest,
@@ -18,6 +19,7 @@ import { currentSchema, type Field } from '../format/metadata';
 import { columnOf, primaryKeyOf } from '../format/types';
 import { Table } from '../table';
 import { TableFiles } from '../table-files';
+import { type Increment, incrementOf } from './appends';
 import { splitsOf, wantedFiles } from './plan';
 import type { MappedName } from './projection';
 import { nameMappingOf, type ScanTask, scanRows } from './scan';
@@ -34,6 +36,7 @@ export class IcebergSource implements Source {
   readonly #reader: ReaderParameters;
   readonly #names: readonly SourceTable[];
   #tables: Table[] = [];
+  #increment: Increment | undefined;
 
   constructor(dataSource: DataSource, reader: ReaderParameters, names: readonly SourceTable[]) {
     this.#catalog = new Catalog(dataSource);
@@ -44,7 +47,7 @@ export class IcebergSource implements Source {
     this.label = `${this.#catalog.label(names[0] as SourceTable)}${more}`;
   }
 
-  async describe(): Promise<SourceSchema> {
+  async describe({ since }: DescribeRequest): Promise<SourceSchema> {
     this.#tables = [];
     for (const name of this.#names) {
       const [label, metadata] = [this.#catalog.label(name), await this.#catalog.load(name)];
@@ -60,6 +63,10 @@ export class IcebergSource implements Source {
     if (odd) {
       throw new Failure('permanent', `${odd.label} has other columns than ${first.label}, so they cannot be one load.`);
     }
+    if (since && shards.length > 0) {
+      throw new Error('a position belongs to one table');
+    }
+    this.#increment = since && (await incrementOf(first, since.position));
     return { columns: columnsOf(first), expressions: [], primaryKey: primaryKeyOf(first.metadata), notes: [] };
   }
 
@@ -71,14 +78,19 @@ export class IcebergSource implements Source {
     }
     const splits = [];
     for (const [index, table] of this.#tables.entries()) {
-      const own = splitsOf(await wantedFiles(table, this.#reader, request), { ...request, maxSplits });
+      const own = splitsOf(await wantedFiles(table, this.#reader, request, this.#increment?.appends), {
+        ...request,
+        maxSplits,
+      });
       splits.push(...own.map((split) => ({ ...split, detail: { ...(split.detail as ScanTask), table: index } })));
     }
     const shared: Shared = this.#tables.map(({ metadata }) => ({
       fields: currentSchema(metadata).fields,
       nameMapping: nameMappingOf(metadata),
     }));
-    return { splits, shared, stable: true, splitBy: 'files and row groups' };
+    const isEmpty = splits.every(({ detail }) => detail.files.length === 0);
+    const progress = this.#increment && { reached: this.#increment.reached, isEmpty };
+    return { splits, shared, stable: true, splitBy: 'files and row groups', ...progress };
   }
 
   async read({ split, shared, columns, signal, pace }: ReadRequest, spool: Spool): Promise<Scan> {

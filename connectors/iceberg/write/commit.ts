@@ -19,6 +19,13 @@ import { LOAD_PROPERTY } from './snapshot';
 const LOADS_PROPERTY = 'penstock.loads';
 const REMEMBERED_LOADS = 100;
 
+/** How many snapshots of Penstock's loads a table keeps. Without it, they stay until its maintenance expires them. */
+const KEPT_PROPERTY = 'penstock.snapshots.keep';
+const MOST_EXPIRED = 100;
+
+/** A mirror commits every few seconds, and each commit writes a metadata file that lists every snapshot. */
+const MIRROR_PROPERTIES = { [KEPT_PROPERTY]: '1000', 'write.metadata.delete-after-commit.enabled': 'true' };
+
 const LAST_ADDED = -1;
 
 export function hasLoad({ properties, snapshots = [] }: TableMetadata, key: string): boolean {
@@ -71,6 +78,8 @@ export function commitOf({ metadata }: Table, load: Load, schema: Schema, snapsh
       'snapshot-id': snapshot['snapshot-id'],
     },
     { action: 'set-properties', updates: { [LOADS_PROPERTY]: loads } },
+    // Older catalogs take one snapshot in each update.
+    ...expiredIn(metadata).map((id) => ({ action: 'remove-snapshots', 'snapshot-ids': [id] })),
   ];
   if (creation) {
     const updates: JsonObject[] = [
@@ -82,7 +91,10 @@ export function commitOf({ metadata }: Table, load: Load, schema: Schema, snapsh
       { action: 'add-sort-order', 'sort-order': { 'order-id': 0, fields: [] } },
       { action: 'set-default-sort-order', 'sort-order-id': LAST_ADDED },
       { action: 'set-location', location: metadata.location },
-      { action: 'set-properties', updates: { ...metadata.properties, [COMPRESSION_PROPERTY]: compression } },
+      {
+        action: 'set-properties',
+        updates: { ...(load.mirror && MIRROR_PROPERTIES), ...metadata.properties, [COMPRESSION_PROPERTY]: compression },
+      },
     ];
     return { requirements: requirementsOf(undefined), updates: [...updates, ...append] };
   }
@@ -107,6 +119,20 @@ function requirementsOf(metadata: TableMetadata | undefined): JsonObject[] {
     { type: 'assert-current-schema-id', 'current-schema-id': metadata['current-schema-id'] },
     { type: 'assert-last-assigned-field-id', 'last-assigned-field-id': metadata['last-column-id'] },
   ];
+}
+
+/** The oldest snapshots of loads, but for those that a branch or a tag names. Their files stay. */
+function expiredIn({ properties, snapshots = [], refs = {}, 'current-snapshot-id': current }: TableMetadata): string[] {
+  const kept = Number(properties?.[KEPT_PROPERTY]);
+  const named = [current, ...Object.values(refs).map((ref) => ref['snapshot-id'])];
+  const own = snapshots
+    .filter(({ summary }) => summary?.[LOAD_PROPERTY] !== undefined)
+    .sort((left, right) => Number(left['sequence-number']) - Number(right['sequence-number']));
+  const old = kept >= 1 ? own.slice(0, Math.max(0, own.length + 1 - kept)) : [];
+  return old
+    .map((snapshot) => snapshot['snapshot-id'])
+    .filter((id) => !named.includes(id))
+    .slice(0, MOST_EXPIRED);
 }
 
 function loadsOf(properties: TableMetadata['properties']): string[] {

@@ -51,6 +51,14 @@ export function layoutOf({ fixed }: Load): Layout {
   return fixed as Layout;
 }
 
+export function keyOf(load: Load): Field[] {
+  return load.keyColumns.map((key) => layoutOf(load).fields.find(({ name }) => name === key) as Field);
+}
+
+export function isLoadFolder(folder: string): boolean {
+  return /\/penstock-\w+$/.test(folder);
+}
+
 export function partitionersIn({ spec, schema }: Pick<Layout, 'spec' | 'schema'>): Partitioner[] {
   return partitionersOf(spec, (id) => pathTo(schema.fields, id));
 }
@@ -121,7 +129,7 @@ export function planLayout(destination: Destination, load: Load, metadata: Table
   const codec = writer.compression ?? (load.creates ? undefined : properties[COMPRESSION_PROPERTY]?.toLowerCase());
   return {
     ...{ uuid: metadata['table-uuid'], schema, fields, spec },
-    named: namedPartitions(destination, schema, partitioners),
+    named: namedPartitions(destination, load, schema, partitioners),
     dataFolder: `${folder('data')}/penstock-${load.key}`,
     metadataFolder: folder('metadata'),
     compression: codec === 'none' ? 'uncompressed' : (CODECS.find((each) => each === codec) ?? 'snappy'),

@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import { Failure } from '../../../definitions/failure';
+import type { Load } from '../../contract';
 import { findField, type Schema } from '../format/metadata';
 import type { Partitioner } from '../format/partitions';
 import type { Destination } from './destination';
@@ -7,10 +8,11 @@ import type { Destination } from './destination';
 /** The places in a spec of the partitions that a writer names. */
 export function namedPartitions(
   { label, writer, timezone }: Destination,
+  { mode, mirror }: Load,
   { fields }: Schema,
   spec: readonly Partitioner[],
 ): number[] {
-  const overwrites = writer.writeMode === 'overwrite';
+  const overwrites = mode === 'overwrite' && !mirror;
   const places = (writer.partition ?? []).flatMap(({ name, transform }) => {
     const own = spec.filter((field) => field['source-id'] === findField(fields, name)?.id);
     // An overwrite of one day must not take its month or its bucket along, unless the task says so.

@@ -12,11 +12,12 @@ import { commitOf, couldLand, hasLoad, schemaAfter } from './commit';
 import type { Destination } from './destination';
 import { type Layout, layoutOf, partitionersIn } from './layout';
 import { mergeSmallFiles } from './merge-small';
+import { correctedCopy, type Staged } from './mirror';
 import { replacedBy } from './overwrite';
 import { draftSnapshot } from './snapshot';
 import { Upsert, type Upserted } from './upsert';
 import { Workbench } from './workbench';
-import { contentFileOf, partitionOf, type WrittenFile } from './written-file';
+import { contentFileOf, partitionOf } from './written-file';
 
 /** A commit that may have been sent. Its requirements let it land at most once, so it can be sent again. */
 export type Intent = {
@@ -45,20 +46,21 @@ export class Publication {
   }
 
   /** Where another writer commits first, the load is laid over the new snapshot. */
-  async publish(staged: readonly WrittenFile[]): Promise<Outcome> {
+  async publish(staged: Staged): Promise<Outcome> {
     const earlier = await this.conclude();
     if (earlier) {
       return earlier;
     }
     const sizes = await this.#destination.files.list(this.#layout.dataFolder);
-    if (staged.some(({ path, size }) => sizes.get(path) !== size)) {
+    if ([...staged.own, ...staged.removed, ...staged.corrected].some(({ path, size }) => sizes.get(path) !== size)) {
       throw new Failure('startOver', `${this.#layout.dataFolder}: staged files are missing.`);
     }
     await using bench = new Workbench(this.#layout, this.#destination.files, this.#turn);
-    const files = await mergeSmallFiles(bench, staged);
+    const rows = this.#load.mirror === 'copy' ? await correctedCopy(bench, this.#load, staged) : staged.own;
+    const own = await mergeSmallFiles(bench, rows);
     for (let tries = 1; ; tries++) {
       const table = await this.#table();
-      const intent = await this.#prepare(bench, table, files);
+      const intent = await this.#prepare(bench, table, { ...staged, own });
       if (!('commit' in intent)) {
         return intent;
       }
@@ -107,14 +109,15 @@ export class Publication {
   }
 
   /** Stores all that the commit names. Gives the outcome where the load changes nothing. */
-  async #prepare(bench: Workbench, table: Table, staged: readonly WrittenFile[]): Promise<Intent | Outcome> {
+  async #prepare(bench: Workbench, table: Table, staged: Staged): Promise<Intent | Outcome> {
     const [load, layout, turn] = [this.#load, this.#layout, this.#turn];
     const schema = schemaAfter(table, load);
-    const { files, rowsDirty, ...change } = await this.#change(bench, table, staged);
+    const { files, compacted, rowsDirty, ...change } = await this.#change(bench, table, staged);
     await turn.checkLimits();
-    const outcome = { attempt: turn.attempt, rowsWritten: sum(files.map(({ rows }) => rows)), rowsDirty };
+    const counted = [...files, ...(load.mirror === 'changes' ? staged.removed : [])];
+    const outcome = { attempt: turn.attempt, rowsWritten: sum(counted.map(({ rows }) => rows)), rowsDirty };
     const spec = partitionersIn(layout);
-    const data = files.map((file) => ({
+    const data = [...files, ...compacted].map((file) => ({
       specId: layout.spec['spec-id'],
       data_file: contentFileOf(file, DATA, partitionOf(file, spec)),
     }));
@@ -123,13 +126,15 @@ export class Publication {
       { data, ...change },
       { folder: layout.metadataFolder, key: load.key, schema },
     );
-    if (files.length === 0 && draft.removedRows > 0n && !this.#destination.writer.allowEmpty) {
+    const mayEmpty = load.mode !== 'overwrite' || load.mirror || this.#destination.writer.allowEmpty;
+    if (files.length === 0 && draft.removedRows > 0n && !mayEmpty) {
       throw new Failure(
         'permanent',
         `overwrite would replace the rows of ${table.label} with none. Set "allowEmpty": true if that is meant`,
       );
     }
-    if (files.length === 0 && draft.removedRows === 0n && !load.creates && load.addedColumns.length === 0) {
+    const addsNothing = files.length + change.deletes.length === 0;
+    if (addsNothing && draft.removedRows === 0n && !load.creates && load.addedColumns.length === 0) {
       return outcome;
     }
     await mapConcurrently([...draft.files], ([address, content]) => table.files.write(address, content));
@@ -141,13 +146,16 @@ export class Publication {
     };
   }
 
-  async #change(bench: Workbench, table: Table, files: readonly WrittenFile[]): Promise<Upserted> {
-    const { mode } = this.#load;
-    if (mode === 'upsert' && files.length > 0) {
-      return new Upsert(bench, table, this.#load).run(files);
+  async #change(bench: Workbench, table: Table, { own: files, removed }: Staged): Promise<Upserted> {
+    const { mode, mirror } = this.#load;
+    if (mode === 'upsert' && files.length + removed.length > 0) {
+      return new Upsert(bench, table, this.#load).run(files, removed);
     }
-    const removes = mode === 'overwrite' ? await replacedBy(bench, table, this.#destination.writer, files) : undefined;
-    return { files, rowsDirty: 0, removes, deletes: [] };
+    const added = { files, compacted: [], rowsDirty: 0, deletes: [] };
+    if (mode !== 'overwrite') {
+      return { ...added, removes: undefined };
+    }
+    return { ...added, removes: mirror ? () => true : await replacedBy(bench, table, this.#destination.writer, files) };
   }
 
   /** Gives the catalog's refusal, after which nothing of this commit is left. */

@@ -1,11 +1,13 @@
 import { Failure } from '../../../definitions/failure';
 import type { WriterParameters } from '../../../definitions/task';
+import { receiptsOf } from '../../changes/parts';
 import type { TargetColumn } from '../../columns';
 import type {
   Batch,
   DataSource,
   Load,
   Outcome,
+  Part,
   Preview,
   Published,
   Receipt,
@@ -86,7 +88,7 @@ export class IcebergSink implements Sink {
       0,
     );
     const replaced =
-      partitions.length > 0
+      partitions.length > 0 && !load.mirror
         ? `the partitions of ${this.label} that the load has rows for`
         : `the rows of ${this.label}`;
     return {
@@ -113,18 +115,21 @@ export class IcebergSink implements Sink {
 
   async stage(load: Load, batch: Batch, attempt: StageAttempt): Promise<Receipt> {
     const layout = layoutOf(load);
-    const { fields } = layout;
+    const fields = layout.fields.filter(({ name }) => load.columns.some((column) => column.name === name));
     const query = batch.query(
       () => 'typed',
       ({ name }, sql) => refusalOf(fields.find((field) => field.name === name) as Field, sql),
     );
-    const prefix = `${attempt.split}-${attempt.attempt}`;
+    const prefix = `${load.part ? `${load.key}-` : ''}${attempt.split}-${attempt.attempt}`;
     const writer = new FileWriter(layout, this.#destination.files, batch.spool, prefix, attempt.signal);
-    const drafts = await writer.data(query, fields);
+    const drafts = await (load.part === 'removed' ? writer.sorted(query, fields) : writer.data(query, fields));
     return { ...(await attempt.account(drafts.rows)), detail: await drafts.store() };
   }
 
   partitions(load: Load, receipts: readonly Receipt[]): string[] {
+    if (load.mirror) {
+      return [''];
+    }
     const layout = layoutOf(load);
     const spec = partitionersIn(layout);
     const paths = stagedFiles(receipts).map((file) => {
@@ -143,7 +148,8 @@ export class IcebergSink implements Sink {
   }
 
   publish(load: Load, receipts: readonly Receipt[], turn: Turn): Promise<Outcome> {
-    return new Publication(this.#destination, load, turn).publish(stagedFiles(receipts));
+    const [removed, corrected] = [stagedFiles(receipts, 'removed'), stagedFiles(receipts, 'corrected')];
+    return new Publication(this.#destination, load, turn).publish({ own: stagedFiles(receipts), removed, corrected });
   }
 
   conclude(load: Load, turn: Turn): Promise<Outcome | undefined> {
@@ -151,6 +157,10 @@ export class IcebergSink implements Sink {
   }
 
   async discard(load: Load, published?: Published): Promise<void> {
+    // A part has its files in the folder of its load.
+    if (load.part) {
+      return;
+    }
     const { dataFolder, metadataFolder, uuid, creation } = layoutOf(load);
     // A table that has been renamed may have taken the load's commit with it, unseen.
     if (!published && !creation && (await this.#destination.metadata())?.['table-uuid'] !== uuid) {
@@ -170,6 +180,6 @@ export class IcebergSink implements Sink {
   }
 }
 
-function stagedFiles(receipts: readonly Receipt[]): WrittenFile[] {
-  return receipts.flatMap(({ detail }) => detail as readonly WrittenFile[]);
+function stagedFiles(receipts: readonly Receipt[], part?: Part['kind']): WrittenFile[] {
+  return receiptsOf(receipts, part).flatMap(({ detail }) => detail as readonly WrittenFile[]);
 }

@@ -8,6 +8,9 @@ import { FileWriter } from './file-writer';
 import type { Layout } from './layout';
 import type { WrittenFile } from './written-file';
 
+/** How much of a table's files the spool holds at a time. */
+export const BATCH_BYTES = 256 * 1024 * 1024;
+
 /** The scratch space in which a publish reads and writes rows. Most publishes never open it. */
 export class Workbench implements AsyncDisposable {
   readonly layout: Layout;
@@ -30,6 +33,10 @@ export class Workbench implements AsyncDisposable {
     return this.#opened;
   }
 
+  async query(sql: string): Promise<unknown[][]> {
+    return (await this.open()).spool.query(sql);
+  }
+
   /** Reads files of this load back. */
   async select(files: readonly WrittenFile[], fields: readonly Field[]): Promise<Selection> {
     const scanned = files.map(({ path, size, rows }) => ({ path, size, rows, sequence: 0, partition: '' }));
@@ -44,6 +51,11 @@ export class Workbench implements AsyncDisposable {
 /** A selection's columns under the names that a writer takes. */
 export function asValues(fields: readonly Field[]): string {
   return fields.map((_, index) => `c${index} AS v${index}`).join(', ');
+}
+
+/** Whether the rows of two selections that begin with the key's columns have one key. */
+export function sameKey(key: readonly Field[], left: string, right: string): string {
+  return key.map((_, index) => `${left}.c${index} = ${right}.c${index}`).join(' AND ');
 }
 
 /** Runs of items, each of which ends once it has this many bytes. */
