@@ -1,7 +1,7 @@
 import { Failure } from '../../definitions/failure';
 import type { Attempt } from '../contract';
 import { attemptName, type Step, type StepKind } from '../sql/dialect';
-import { isRefusal } from './errors';
+import { unlessRefused } from './errors';
 import type { Session } from './session';
 import { unicode } from './words';
 
@@ -30,7 +30,6 @@ export function endSessions(session: Session, key: string, kind?: StepKind): Pro
 
 /** Ends this login's sessions whose name starts with these words, as far as the login may see and end them. */
 async function endNamed(session: Session, words: string, beforeAttempt = Number.POSITIVE_INFINITY): Promise<void> {
-  const unlessRefused = (error: unknown): [] | Promise<never> => (isRefusal(error) ? [] : Promise.reject(error));
   const named = (start: string): string =>
     `from sys.dm_exec_sessions where login_name = suser_sname() and session_id <> @@spid
        and substring(context_info, 1, ${start.length}) = ${bytesOf(start)}`;

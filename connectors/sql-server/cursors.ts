@@ -5,7 +5,7 @@ import type { CursorDialect, Gauged } from '../sql/source/window';
 import { isBabelfish } from './babelfish';
 import type { Relation } from './catalog';
 import { compare } from './compare';
-import { isRefusal } from './errors';
+import { isRefusal, unlessRefused } from './errors';
 import { READ_COMMITTED, readsVersions, unlessLocked, withSnapshot } from './isolation';
 import { canonicalRow, keepsOffset, rawSql } from './select';
 import type { Session } from './session';
@@ -19,8 +19,8 @@ interface ServerSql {
   /** The least rowversion that an open transaction may have, or the next one, as a bigint. */
   readonly leastOpenVersion: string;
   readonly nextVersion: string;
-  /** Changes when the rows of the table with the id `object_id` are replaced. */
-  readonly storage: string;
+  /** A query for what changes when a table's rows are replaced. Azure SQL Database may refuse it. */
+  storage(tableId: string): string;
   /** The open writers of one table, or of all. */
   writers(tableId: string | undefined): string;
 }
@@ -28,7 +28,7 @@ interface ServerSql {
 const MICROSOFT: ServerSql = {
   leastOpenVersion: 'cast(min_active_rowversion() as bigint)',
   nextVersion: 'cast(@@dbts as bigint) + 1',
-  storage: '(select recovery_fork_guid from sys.database_recovery_status where database_id = db_id())',
+  storage: () => 'select recovery_fork_guid from sys.database_recovery_status where database_id = db_id()',
   writers: (tableId) => `
     select distinct concat('transaction ', request_owner_id) as id, concat('session ', request_session_id) as who
     from sys.dm_tran_locks where resource_type = 'OBJECT' and resource_database_id = db_id()
@@ -42,7 +42,7 @@ const snapshotEnd = (end: string): string =>
 const BABELFISH: ServerSql = {
   leastOpenVersion: snapshotEnd('xmin'),
   nextVersion: snapshotEnd('xmax'),
-  storage: 'pg_catalog.pg_relation_filenode(object_id)',
+  storage: (tableId) => `select pg_catalog.pg_relation_filenode(${tableId})`,
   writers: (tableId) => `
     select distinct concat('transaction ', virtualtransaction) as id, concat('session ', pid) as who
     from pg_catalog.pg_locks where mode = 'RowExclusiveLock' and relation = ${tableId ?? 'relation'}`,
@@ -106,8 +106,8 @@ async function highest(session: Session, subject: Subject, condition: string): P
 
 async function lineage(session: Session, { selection, described, column }: Subject): Promise<Lineage> {
   const id = objectId(selection.table);
-  const storage = `select concat(object_id, ' ', convert(varchar(30), create_date, 121), ' ', ${(await serverOf(session)).storage})
-    from sys.objects where object_id = ${id}`;
+  const made = `select concat(object_id, ' ', convert(varchar(30), create_date, 121)) from sys.objects where object_id = ${id}`;
+  const storage = await session.value((await serverOf(session)).storage(id)).catch(unlessRefused);
   const whole = (name: string): string => `cast(${name} as decimal(38,0))`;
   const nextIdentity = `
     select cast(coalesce(${whole('last_value')} + ${whole('increment_value')}, ${whole('seed_value')}) as varchar(41))
@@ -115,7 +115,7 @@ async function lineage(session: Session, { selection, described, column }: Subje
   const isIdentity = described?.isTable && described.identity === column.name;
   const nextValue = isIdentity ? await session.value<string>(nextIdentity) : undefined;
   return {
-    storage: (described && (await session.value<string>(storage))) ?? '',
+    storage: described ? `${await session.value(made)} ${storage}` : '',
     nextValue: isVersion(column) ? await versionOf(session, 'nextVersion') : (nextValue ?? undefined),
   };
 }
@@ -135,7 +135,7 @@ async function openWriters(session: Session, subject: Subject, condition: string
     return listing;
   }
   // The list takes VIEW SERVER STATE. Only it shows a statement that has read the clock and not yet written its row.
-  const listed = await listing.catch((error) => (isRefusal(error) ? [] : Promise.reject(error)));
+  const listed = await listing.catch(unlessRefused);
   if (!described && (await readsVersions(session))) {
     return { blind: 'under READ_COMMITTED_SNAPSHOT a query cannot wait for uncommitted rows. Make it a view' };
   }

@@ -75,6 +75,11 @@ export function isRefusal(error: unknown): error is SqlServerFailure {
   return error instanceof SqlServerFailure && error.kind !== 'transient';
 }
 
+/** For a `catch`: gives no rows where the server refuses. */
+export function unlessRefused(error: unknown): [] | Promise<never> {
+  return isRefusal(error) ? [] : Promise.reject(error);
+}
+
 function kindOf({ number, class: severity = 0, code }: Reported, reason: string): FailureKind {
   if (typeof number !== 'number') {
     const isHopeless = code === 'ELOGIN' ? !REFUSED_FOR_NOW.test(reason) : MISCONFIGURED.test(reason);
