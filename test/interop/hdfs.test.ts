@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { openStorage } from '../../connectors/files/storage/open-storage';
+import { ScratchFolder } from '../files/scratch-folder';
 import { failedWith, fromTable, SUCCEEDED, toTable, useDevWorkspace } from '../support/dev-workspace';
 import { HdfsFolder, hdfs } from './support/hdfs-folder';
 
@@ -132,4 +133,31 @@ test('the RPC port in place of the web port is named as the mistake', async () =
     kind: 'permanent',
     message: expect.stringContaining('Check that "url" is the WebHDFS address'),
   });
+});
+
+test('an incremental source takes each file once, through a rename and the same upload again', async () => {
+  const folder = new HdfsFolder();
+  const { type, ...settings } = folder.dataSource;
+  const scratch = new ScratchFolder();
+  scratch.dataSource = { ...scratch.dataSource, type, settings };
+  const since = { position: undefined };
+  const load = async () => {
+    const { rows, plan } = await scratch.read({ path: 'in' }, { since });
+    since.position = plan.reached;
+    return rows.join(' ');
+  };
+  await expect(load()).rejects.toThrow('no file is there');
+  await folder.call('PUT', 'in', 'op=MKDIRS');
+  expect(await load()).toBe('');
+  await Promise.all([folder.write('in/b.csv', 'v\n1\n'), folder.write('in/c.csv', 'v\n2\n')]);
+  expect(await load()).toBe('1 2');
+  await folder.call('PUT', 'in/c.csv', `op=RENAME&destination=${folder.root}/in/d.csv`);
+  await folder.remove('in/b.csv');
+  const files = { 'a.csv': 'v\n3\n', 'b.csv': 'v\n1\n', 'e.csv._COPYING_': 'v\n' };
+  await Promise.all(Object.entries(files).map(([name, content]) => folder.write(`in/${name}`, content)));
+  expect(await load()).toBe('3');
+  await folder.remove('in/b.csv');
+  await folder.write('in/b.csv', 'v\n4\n');
+  await expect(load()).rejects.toThrow('in/b.csv has changed');
+  scratch.remove();
 });

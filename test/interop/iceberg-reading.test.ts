@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { failedWith, toTable } from '../support/dev-workspace';
 import { catalog, onIce, query, useIceberg } from './support/iceberg';
 
-const { setting, dataSource, spark, lines, read, deleteByEquality } = useIceberg();
+const { setting, dataSource, spark, lines, read, deleteByEquality, drive } = useIceberg();
 
 const MERGE_ON_READ = ['delete', 'update', 'merge'].map((kind) => `'write.${kind}.mode' = 'merge-on-read'`);
 
@@ -164,4 +164,35 @@ test.each([
   await spark('drop table $ns.refused');
   expect(run).toMatchObject(failedWith(cause));
   expect(await setting.target.exists(name)).toBe(false);
+});
+
+test("an increment has Spark's appends once through its upkeep, and stops at each kind of delete", async () => {
+  const driver = drive();
+  await spark(
+    `create table $ns.growing (id bigint, part int) using iceberg partitioned by (part)`,
+    `insert into $ns.growing values (1, 0), (2, 0)`,
+  );
+  const first = await driver.since('growing', undefined);
+  await spark(
+    `insert into $ns.growing values (3, 0)`,
+    `call system.rewrite_data_files('$ns.growing', options => map('rewrite-all', 'true'))`,
+    `insert overwrite $ns.growing partition (part = 1) values (4)`,
+    `call system.rewrite_manifests('$ns.growing')`,
+    `insert into $ns.growing select /*+ coalesce(1) */ id, 2 from range(5, 8)`,
+  );
+  expect((await driver.since('growing', first.reached)).ids).toBe('3,4,5,6,7');
+  for (const change of [
+    () => spark('delete from $ns.growing where part = 1'),
+    () => spark('update $ns.growing set id = 8 where id = 1'),
+    () =>
+      spark(
+        `alter table $ns.growing set tblproperties ('write.delete.mode' = 'merge-on-read')`,
+        'delete from $ns.growing where id = 5',
+      ),
+    () => spark('truncate table $ns.growing'),
+  ]) {
+    const { reached } = await driver.since('growing', undefined);
+    await change();
+    await expect(driver.since('growing', reached)).rejects.toThrow('has changed or deleted rows');
+  }
 });

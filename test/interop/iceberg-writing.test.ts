@@ -1,7 +1,7 @@
 import { fromTable } from '../support/dev-workspace';
 import { onIce, query, useIceberg } from './support/iceberg';
 
-const { setting, spark, lines, copy, read } = useIceberg();
+const { setting, spark, lines, copy, read, drive } = useIceberg();
 
 const notes = (note, ids) =>
   query(`select id::bigint, id % 3 as part, '${note}' as note from unnest(array[${ids}]) as id`);
@@ -152,4 +152,31 @@ test('nested values go from a table of Spark into one of ours, and back into one
       '1',
     ]);
   }
+});
+
+test("a mirror joins its files and expires its snapshots, and holds through Spark's upkeep", async () => {
+  const driver = drive();
+  const change = (round) =>
+    driver.load('mirror', {
+      mirror: 'changes',
+      own: `(VALUES (${round}, 'new', 'x'), (${100 + round}, 'added', 'x'))`,
+      removed: `(VALUES (${50 + round}))`,
+    });
+  await driver.load('mirror', { mirror: 'copy', own: `(SELECT range, 'old', 'x' FROM range(100))` });
+  await spark(`alter table $ns.mirror set tblproperties ('penstock.snapshots.keep' = '3')`);
+  for (let round = 0; round < 20; round++) {
+    await change(round);
+  }
+  const counts = ['snapshots', 'data_files'].map((each) => `(select count(*) from $ns.mirror.${each})`);
+  expect(await lines(`select ${counts}`)).toEqual(['3|7']);
+  await spark(
+    `call system.rewrite_data_files('$ns.mirror', options => map('rewrite-all', 'true'))`,
+    `call system.expire_snapshots('$ns.mirror', timestamp '2999-01-01 00:00:00')`,
+  );
+  await change(20);
+  expect(await lines('select note, count(*), min(id), max(id) from $ns.mirror group by 1')).toEqual([
+    'added|21|100|120',
+    'new|21|0|20',
+    'old|58|21|99',
+  ]);
 });

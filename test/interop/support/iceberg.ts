@@ -1,3 +1,4 @@
+import { driveIceberg } from '../../iceberg/direct';
 import { uniqueName } from '../../support/database';
 import { SUCCEEDED, toTable, useDevWorkspace } from '../../support/dev-workspace';
 
@@ -21,6 +22,7 @@ export function useIceberg() {
   const setting = useDevWorkspace();
   const namespace = uniqueName('test');
   const dataSource = { type: 'iceberg', url: catalog.url, storage: 'warehouse', namespace };
+  const warehouse = { type: 'file', path: catalog.warehouse };
   const lake = {
     setting,
     dataSource,
@@ -34,6 +36,7 @@ export function useIceberg() {
     },
     /** Each row of a query, with `|` between its values, sorted. */
     lines: async (sql) => (await lake.spark(sql)).map((row) => row.map(String).join('|')).sort(),
+    drive: () => driveIceberg(setting.workspace.directory, { ice: dataSource, warehouse }),
     deleteByEquality: (table, by, rows) =>
       order('equality-delete', JSON.stringify({ table: `${namespace}.${table}`, by, query: rows })),
     async copy(from, to, more = {}) {
@@ -50,7 +53,7 @@ export function useIceberg() {
   };
   beforeAll(async () => {
     await lake.spark('create namespace $ns');
-    setting.workspace.addDataSources({ warehouse: { type: 'file', path: catalog.warehouse }, ice: dataSource });
+    setting.workspace.addDataSources({ warehouse, ice: dataSource });
   });
   return lake;
 }
