@@ -21,6 +21,8 @@ export interface Dialect {
   readonly skipsHeaders: boolean;
   /** Whether DESCRIBE leaves out a table's empty properties. */
   readonly hidesEmptyProperties: boolean;
+  /** Whether it takes a partition's folder for a hidden one where the column's name starts with `_`. */
+  readonly hidesUnderscores: boolean;
   /** An expression that the server prints as JSON, or nearly so. */
   nestedText(sql: string): string;
   /** How to make a table that is not transactional, and whose files go when it is dropped. */
@@ -56,6 +58,7 @@ const APACHE_HIVE: Dialect = {
   trustsStatistics: true,
   skipsHeaders: true,
   hidesEmptyProperties: false,
+  hidesUnderscores: true,
   nestedText: (sql) => sql,
   ownTable: { create: 'create external table', properties: { 'external.table.purge': 'true' } },
   createLike: 'create external table',
@@ -84,6 +87,7 @@ const SPARK: Dialect = {
   trustsStatistics: false,
   skipsHeaders: false,
   hidesEmptyProperties: true,
+  hidesUnderscores: false,
   // Its own text for such a value leaves the quotes in strings unescaped.
   nestedText: (sql) => `to_json(${sql}, map('ignoreNullFields', 'false'))`,
   ownTable: { create: 'create table', properties: {} },

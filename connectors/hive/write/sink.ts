@@ -146,6 +146,13 @@ export class HiveSink implements Sink {
         `${this.label} is partitioned by "${unfilled}", which gets no value. Name it in "partition"`,
       );
     }
+    const hidden = shape.keys.find((key) => key.startsWith('_'));
+    if (hidden !== undefined && session.dialect.hidesUnderscores) {
+      throw new Failure(
+        'permanent',
+        `${this.label}: Hive skips the folders of a partition named "${hidden}". Give it a name without the leading "_"`,
+      );
+    }
     if (!table && shape.keys.length === load.columns.length) {
       throw new Failure('permanent', `${this.label}: every column is a partition, so none is left for the files`);
     }
