@@ -201,3 +201,11 @@ test('the HTTP transport reads and writes', async () => {
   await copy(query("select 9007199254740993 as id, '仓📦' as note"), { ...table, format: 'orc' });
   expect(lines(await read({ ...table, readerMode: 'jdbc' }))).toEqual(['9007199254740993|仓📦']);
 });
+
+test('a column may start with _, as those of a change log do, but no partition', async () => {
+  const from = query("select 1 as id, 'insert' as _op");
+  await copy(from, inHive('log'));
+  expect(await inHiveItself('log', 'id', '`_op`')).toEqual(['1|insert']);
+  const run = await setting.workspace.copy({ from, to: inHive('by_op', { partition: [{ name: '_op' }] }) });
+  expect(run.error).toMatch('Hive skips the folders of a partition named "_op"');
+});

@@ -143,7 +143,7 @@ export class LocalStorage implements Storage {
     await mapConcurrently(entries, async (entry) => {
       const path = joinPath(folder, entry.name);
       const real = entry.isSymbolicLink() ? await realPath(join(here, entry.name)) : join(here, entry.name);
-      if (!(await this.#contains(real))) {
+      if (entry.isSymbolicLink() && !(await this.#contains(real))) {
         files.push({ path, size: 0, version: '', arrived: 0, outside: true });
         return;
       }
