@@ -25,6 +25,12 @@ export const QUICK_MYSQL = {
   ...{ 'skip-log-bin': 'on', 'performance-schema': 'off', 'max-connections': '300' },
 };
 
+/** The same, with the binary log as the server has it by default. */
+export const LOGGING_MYSQL = {
+  ...Object.fromEntries(Object.entries(QUICK_MYSQL).filter(([name]) => name !== 'skip-log-bin')),
+  'sync-binlog': '0',
+};
+
 /** A server of its own on loopback, with password authentication. */
 export async function startMysql(settings: Readonly<Record<string, string>>): Promise<MysqlServer> {
   const { mysqld } = await findPrograms('mysql-server', ['mysqld']);

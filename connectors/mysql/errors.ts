@@ -4,9 +4,11 @@ import { SqlFailure } from '../sql/failure';
 
 /** The server's error numbers that the connector acts on. */
 export const ER = {
+  accessDenied: 1045,
   noSuchDatabase: 1049,
   duplicateColumn: 1060,
   duplicateKey: 1062,
+  syntax: 1064,
   columnTooLong: 1074,
   noSuchThread: 1094,
   rowTooLarge: 1118,
@@ -15,7 +17,9 @@ export const ER = {
   noSuchTable: 1146,
   packetTooLarge: 1153,
   needsPrivilege: 1227,
+  logUnreadable: 1236,
   unknownTimeZone: 1298,
+  xaFailed: 1401,
   noParentRow: 1452,
   needsPrimaryKey: 3750,
 } as const;

@@ -5,6 +5,7 @@ import type { Connection, FieldPacket, QueryOptions, QueryResult, ResultSetHeade
 import { Failure } from '../../definitions/failure';
 import { SqlSession } from '../sql/session';
 import { Blocks } from './binary/blocks';
+import { Dump, type DumpStart } from './changes/dump';
 import { ER, hasErrno, MysqlFailure } from './errors';
 import { WORDS } from './words';
 
@@ -130,6 +131,12 @@ export class Session extends SqlSession {
     const result = await this.while(() => consume(blocks)).finally(() => blocks.destroy());
     this.#isBusy = false;
     return result;
+  }
+
+  /** Leaves the session of no other use. */
+  dump(start: DumpStart): Dump {
+    this.#isBusy = true;
+    return new Dump(this.#connection, this.place, start);
   }
 
   /** A deadlock takes the whole transaction, savepoints and all. */

@@ -13,7 +13,7 @@ export interface Block {
   size: number;
 }
 
-interface Packet {
+export interface Packet {
   readonly buffer: Buffer;
   readonly offset: number;
   readonly end: number;

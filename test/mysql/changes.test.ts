@@ -1,0 +1,13 @@
+import { columnChanges } from './changes/columns';
+import { logServer } from './changes/server';
+import { useLoggingServer } from './changes/setting';
+import { transactions } from './changes/transactions';
+import { values } from './changes/values';
+
+// The shared server has no binary log. Starting one takes seconds, so these share one file.
+const setting = useLoggingServer();
+
+describe('values', () => values(setting));
+describe('transactions', () => transactions(setting));
+describe('DDL', () => columnChanges(setting));
+describe('the server', () => logServer(setting));
