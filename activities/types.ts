@@ -2,6 +2,7 @@ import type { NodeAddress } from '../definitions/address';
 import type { FailureKind } from '../definitions/failure';
 import type { JsonObject } from '../definitions/json';
 import type { NodeStart } from '../definitions/plan';
+import type { Follows, Listing } from '../engine/nodes/copy';
 import type { OpenedLoad } from '../engine/protocol/load';
 
 /** The loads that a `dts_batch` node has listed. */
@@ -18,7 +19,7 @@ export interface WordedFailure {
 /** What became of one load of a range. */
 export type Opening = { readonly opened: OpenedLoad } | { readonly failure: WordedFailure };
 
-export type { OpenedLoad };
+export type { Follows, Listing, OpenedLoad };
 
 export interface NodeEnd {
   readonly status: 'succeeded' | 'retrying' | 'failed' | 'cancelled';
@@ -67,7 +68,7 @@ export interface Work {
   runLookup(node: NodeAddress): Promise<void>;
   callHttp(node: NodeAddress): Promise<void>;
   notify(node: NodeAddress): Promise<void>;
-  listLoads(node: NodeAddress): Promise<{ id: string; count: number; parallelism: number }>;
+  listLoads(node: NodeAddress): Promise<Listing>;
   /** One try at each, one after another. */
   openLoads(loads: LoadListing, from: number, to: number): Promise<Opening[]>;
   /** With retries of its own. */
@@ -76,6 +77,8 @@ export interface Work {
   holdLoad(key: string): Promise<void>;
   stageSplit(key: string, index: number, streams: number): Promise<void>;
   publishLoad(key: string): Promise<void>;
+  /** Gives true where the node's tables need a round of ordinary loads, after which it goes on. */
+  follow(node: NodeAddress): Promise<boolean>;
   closeLoads(node: NodeAddress): Promise<void>;
   abandonLeftovers(node: NodeAddress): Promise<void>;
 }

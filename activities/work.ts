@@ -40,6 +40,8 @@ export function workActivities(runtime: Runtime): Work {
     holdLoad: (key) => on({ key }, (signal) => hold(runtime, key, signal, (streams) => signalHeld(key, streams))),
     stageSplit: (key, index, streams) => on({ key }, (signal) => stage(runtime, { key, index, streams }, signal)),
     publishLoad: (key) => on({ key }, (signal) => finishLoad(runtime, key, signal)),
+    follow: (node) =>
+      on(node, async (signal) => (await import('../engine/nodes/follow')).follow(runtime, node, signal)),
     closeLoads: (node) => on(node, (signal) => closeLoads(runtime, node.runId, pathOf(node), signal)),
     abandonLeftovers: (node) => on(node, (signal) => abandonLeftovers(runtime, node.runId, pathOf(node), signal)),
   };

@@ -3,6 +3,7 @@ import express, { type ErrorRequestHandler, type Express, type RequestHandler } 
 import { messageOf } from '../definitions/failure';
 import { LIMITS } from '../definitions/limits';
 import { InputError } from '../definitions/problems';
+import { cursorRoutes } from './routes/cursors';
 import { definitionRoutes } from './routes/definitions';
 import { runRoutes } from './routes/runs';
 import { scheduleRoutes } from './routes/schedules';
@@ -32,6 +33,7 @@ export function createApp(services: Services, { token, instance }: AppOptions): 
     runRoutes(services),
     definitionRoutes(services),
     scheduleRoutes(services),
+    cursorRoutes(services),
   );
   app.use((request) => {
     throw new RequestError(404, `there is no route ${request.method} ${request.path}`);

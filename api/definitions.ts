@@ -8,6 +8,7 @@ import { checkedClosure } from '../engine/runs/library';
 import { registerSchedule } from '../engine/schedules/register';
 import type { Definition } from '../store/definitions';
 import { Catalog } from './catalog';
+import { dropStreamsOf } from './cursors';
 import { pushSchedule } from './schedules';
 import { RequestError, type Services } from './services';
 
@@ -69,7 +70,7 @@ export async function savePipeline(services: Services, text: string, file: strin
   return { name, version, warnings: pipelineWarnings(parsed, workspace, Date.now()) };
 }
 
-/** Its versions and its runs stay. */
+/** Its versions and its runs stay. A task's replication slots go, also where its file has gone before. */
 export async function removeDefinition(services: Services, kind: DefinitionKind, name: string): Promise<void> {
   const { runtime } = services;
   const catalog = new Catalog(runtime);
@@ -77,7 +78,10 @@ export async function removeDefinition(services: Services, kind: DefinitionKind,
   if (source) {
     throw new RequestError(409, `the ${kind} "${name}" is the file ${source.file} of the workspace. Delete that`);
   }
-  await runtime.store.definitions.remove(kind, await catalog.get(kind, name));
+  const definition = await catalog.find(kind, name);
+  await (definition && runtime.store.definitions.remove(kind, definition));
+  const hadStreams = kind === 'task' && (await dropStreamsOf(services, name));
+  await (definition || hadStreams || catalog.get(kind, name));
   if (kind === 'pipeline') {
     await registerSchedule(runtime, name);
     await pushSchedule(services, name);

@@ -11,6 +11,7 @@ type Define = <Options>(usage: string, description: string, load: () => Action<O
 
 /** Each command's module is loaded when it runs, so that none pays for another's drivers. */
 const modules = {
+  cursors: (): typeof import('./commands/cursors') => require('./commands/cursors'),
   definitions: (): typeof import('./commands/definitions') => require('./commands/definitions'),
   dirty: (): typeof import('./commands/dirty') => require('./commands/dirty'),
   export: (): typeof import('./commands/export') => require('./commands/export'),
@@ -36,6 +37,7 @@ export function buildProgram(output: Output, finish: (status: number) => void): 
     'Workspace:': defineWorkspace,
     'Runs:': defineRuns,
     'Schedules:': defineSchedules,
+    'Cursors:': defineCursors,
     'Servers:': defineServers,
   };
   for (const [heading, defineAll] of Object.entries(groups)) {
@@ -50,8 +52,6 @@ export function buildProgram(output: Output, finish: (status: number) => void): 
 }
 
 function defineWorkspace(define: Define): void {
-  const kind = (): Option =>
-    new Option('--kind <kind>', 'where the name alone does not tell').choices(['pipeline', 'task']);
   define('init [dir]', 'write a small working workspace', () => modules.init().init);
   define(
     'validate [files...]',
@@ -128,8 +128,12 @@ function defineSchedules(define: Define): void {
   const concurrency = (): Option =>
     new Option('--concurrency <count>', 'the most periods at once (default: 1)').argParser(wholeNumber(100));
   define('schedules', 'list the schedules, each with its next five rounds', () => modules.schedules().schedules);
-  define('pause <pipeline>', "stop a schedule's rounds", () => modules.schedules().pause);
-  define('unpause <pipeline>', 'let them start again', () => modules.schedules().unpause);
+  define(
+    'pause <name>',
+    "stop a pipeline's rounds, or a task's continuous runs",
+    () => modules.schedules().pause,
+  ).addOption(kind());
+  define('unpause <name>', 'let them go on', () => modules.schedules().unpause).addOption(kind());
   define('gaps <pipeline>', 'list the rounds that got no run', () => modules.schedules().gaps)
     .option('--fill', 'run them, as a backfill')
     .addOption(concurrency());
@@ -143,6 +147,14 @@ function defineSchedules(define: Define): void {
   define('backfills', 'list the latest backfills', () => modules.inspect().backfills);
 }
 
+function defineCursors(define: Define): void {
+  define('cursors [task]', 'list how far incremental and cdc tasks have come', () => modules.cursors().cursors);
+  define('cursor <task>', "show, set or reset a task's cursors", () => modules.cursors().cursor)
+    .addOption(new Option('--set <value>', 'go on after this value or position').conflicts('reset'))
+    .option('--reset', 'load everything again')
+    .option('--table <table>', 'only that of this source table');
+}
+
 function defineServers(define: Define): void {
   const withAddress = (command: Command): Command =>
     command
@@ -153,6 +165,10 @@ function defineServers(define: Define): void {
     define('server', 'run the API, on TEMPORAL_ADDRESS and PENSTOCK_DATABASE_URL', () => modules.serve().server),
   );
   define('worker', 'run a worker, on TEMPORAL_ADDRESS and PENSTOCK_DATABASE_URL', () => modules.serve().worker);
+}
+
+function kind(): Option {
+  return new Option('--kind <kind>', 'where the name alone does not tell').choices(['pipeline', 'task']);
 }
 
 function parameter(): Option {

@@ -3,6 +3,7 @@ import { messageOf } from './failure';
 import { compilePattern } from './patterns';
 import type { KeyPath } from './source-file';
 import { controlsTransaction, sqlStatements } from './sql-regions';
+import { syncViolations } from './sync';
 import type { ReaderParameters, Task, WriterParameters } from './task';
 import { MAPPING_AREAS, mappingOf, usesPositions } from './task-mapping';
 import { placeholdersIn } from './template';
@@ -25,6 +26,7 @@ export function taskRuleViolations(task: Task, ends: Ends): Violation[] {
     ...below(['writer', 'parameter'], writerViolations(task.writer.parameter, ends.writer)),
     ...below(['operator', 'parameter'], operatorViolations(task, ends)),
     ...positionViolations(task),
+    ...syncViolations(task, ends),
   ];
 }
 

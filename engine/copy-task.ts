@@ -4,6 +4,7 @@ import type { SourceTable } from '../connectors/contract';
 import { Failure } from '../definitions/failure';
 import { LIMITS } from '../definitions/limits';
 import { parseRules, resolveTask } from '../definitions/resolve-task';
+import { syncModeOf } from '../definitions/sync';
 import type { ReaderParameters, Task } from '../definitions/task';
 import { mappingOf, tableRulesSchema } from '../definitions/task-mapping';
 import { type Scope, withVariables } from '../definitions/template';
@@ -23,6 +24,8 @@ export interface Copy {
   readonly label: string;
   readonly target: string;
   readonly tables: readonly SourceTable[];
+  /** Set where other copies have the same target. */
+  readonly isShard?: boolean;
 }
 
 export interface Ends {
@@ -42,7 +45,10 @@ export function spellingOf({ dateFormat, timestampFormat, decimalSeparator }: Re
   return { dateFormat, timestampFormat, decimalSeparator };
 }
 
-/** Tables that go into the same target are shards of one load, so that they are published together. */
+/**
+ * Tables that go into the same target are shards of one load, so that they are published together. On a cursor each
+ * has its own load, since each has its own ids and its own position.
+ */
 export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy[]> {
   const ends = await endsOf(runtime, copy.task);
   const { from, to } = ends;
@@ -52,6 +58,7 @@ export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy
   if (tables.length > LIMITS.tables) {
     throw new Failure('permanent', `the task names ${tables.length} tables, and the limit is ${LIMITS.tables}`);
   }
+  const isFull = syncModeOf(copy.task) === 'full';
   const byTarget = new Map<string, { target: string; label: string; tables: SourceTable[] }>();
   for (const table of tables) {
     const writer = taskForTable(copy, ends, table).task.writer.parameter;
@@ -65,7 +72,7 @@ export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy
         `the targets ${group.label} and ${label} differ only in letter case. Rename one by a table rule`,
       );
     }
-    if (group.tables.length > 0 && dependsOnTableName(copy.task)) {
+    if (group.tables.length > 0 && isFull && dependsOnTableName(copy.task)) {
       throw new Failure(
         'permanent',
         `several tables go into ${label} as one load, so \${src_table_name} cannot stand in its columns, conditions or ` +
@@ -75,7 +82,10 @@ export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy
     group.tables.push(table);
     byTarget.set(folded, group);
   }
-  return [...byTarget.values()].map((group) => ({
+  const copies = [...byTarget.values()].flatMap((group): Copy[] =>
+    isFull ? [group] : group.tables.map((table) => ({ ...group, tables: [table], isShard: group.tables.length > 1 })),
+  );
+  return copies.map((group) => ({
     ...group,
     label: `${from.connector.source(from.dataSource, reader, group.tables).label} to ${group.label}`,
   }));

@@ -1,6 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SourceColumn } from '../connectors/columns';
-import type { DescribeRequest, SelectedColumn, Sink, SourceTable, Target } from '../connectors/contract';
+import type {
+  DescribeRequest,
+  PlanRequest,
+  ReadPlan,
+  SelectedColumn,
+  Sink,
+  Source,
+  SourceTable,
+  Target,
+} from '../connectors/contract';
 import { parseColumnSource } from '../definitions/column-source';
 import { Failure } from '../definitions/failure';
 import { LIMITS } from '../definitions/limits';
@@ -23,13 +32,33 @@ import type { Runtime } from './runtime';
 import { assessConversion } from './values/compatibility';
 import type { Transform } from './values/transform';
 
+/** How a load on a cursor differs from a full one. */
+export interface Variant {
+  readonly since?: DescribeRequest['since'];
+  /** Columns that the engine supplies, and that make the load a log of changes. */
+  readonly logColumns?: readonly SourceColumn[] | undefined;
+  /** Whether other tables go into the same target, each by a load of its own. */
+  readonly isShard?: boolean | undefined;
+}
+
+export interface CopyDesign extends LoadDesign {
+  readonly mapping: Mapping;
+  readonly side: SourceSide;
+  readonly sourceKey: readonly string[];
+  readonly targetExists: boolean;
+  /** The source, described and ready to plan. */
+  planner(): Promise<Source>;
+  planReads(more?: Partial<PlanRequest>): Promise<ReadPlan>;
+}
+
 /** Looks at both ends, and works out one load of a task. It writes nothing, so a dry run uses it too. */
 export async function designCopy(
   runtime: Runtime,
   copy: CopyTask,
   tables: readonly SourceTable[],
   signal: AbortSignal,
-): Promise<LoadDesign & { readonly mapping: Mapping }> {
+  { since, logColumns, isShard = tables.length > 1 }: Variant = {},
+): Promise<CopyDesign> {
   const ends = await endsOf(runtime, copy.task);
   const { from, to } = ends;
   const { task, scope } = taskForTable(copy, ends, tables[0] as SourceTable);
@@ -48,19 +77,21 @@ export async function designCopy(
     keepPartitions: (partitions) => keepPartitions(runtime, asked, { ...copy, scope }, partitions, signal),
     spool: () => runtime.openSpool(signal),
     signal,
+    since,
   };
   const schema = await source.describe(describing);
   const historyKey = { task: copy.name, source: steadyName(copy, tables) ?? source.label, target: target.identity };
   const history = await runtime.store.knownColumns.find(historyKey);
   const columns = schema.columns.length > 0 ? schema.columns : columnsOfEmptySource(source.label, target, history);
-  const reader = withSourceSpelling(asked, { label: source.label, columns, scope });
+  const side = { label: source.label, columns, scope };
+  const reader = withSourceSpelling(asked, side);
   const filter = language === 'formula' ? filterOf(reader, scope, namesOf(columns)) : undefined;
   const mapping = await mapColumns({
-    ...{ task, target, sink, filter },
+    ...{ task, target, sink, filter, logColumns },
     syntax: language === 'sql' ? syntax : undefined,
-    source: { label: source.label, columns, scope },
+    source: side,
     // A key is unique within each shard only, so a table that is made from several does not inherit it.
-    sourceKey: tables.length > 1 && writer.writeMode !== 'upsert' ? [] : schema.primaryKey,
+    sourceKey: isShard && writer.writeMode !== 'upsert' ? [] : schema.primaryKey,
     history,
     describeExpressions: async (expressions) => (await source.describe({ ...describing, expressions })).expressions,
   });
@@ -90,29 +121,31 @@ export async function designCopy(
     pipe: pipeFormatOf(transform, schema.piping, target.piping),
     history: { key: historyKey, columns: mapping.history },
   });
+  // A source that applies the filters itself must plan with them as they are spelled now.
+  const planner = async (): Promise<Source> => {
+    const isRespelled = language !== 'formula' && !isDeepStrictEqual(reader, asked);
+    const respelled = isRespelled ? from.connector.source(from.dataSource, reader, tables) : undefined;
+    await respelled?.describe(describing);
+    return respelled ?? source;
+  };
   return {
-    plan,
-    mapping,
+    ...{ plan, mapping, side, planner },
+    sourceKey: schema.primaryKey,
+    targetExists: target.exists,
     source: source.label,
     target: sink.label,
     identity: target.identity,
     fingerprint: fingerprintOf(plan, task, ends, target.identity),
     notes: [...schema.notes, ...mapping.notes, ...changeNotes(mapping, copy.timezone)],
-    async planReads(generation) {
-      // A source that applies the filters itself must plan with them as they are spelled now.
-      const isRespelled = language !== 'formula' && !isDeepStrictEqual(reader, asked);
-      const planner = isRespelled ? from.connector.source(from.dataSource, reader, tables) : source;
-      if (isRespelled) {
-        await planner.describe(describing);
-      }
-      return planner.plan({
-        ...generation,
+    async planReads(more) {
+      return (await planner()).plan({
         columns: transform.inputs,
         splitRows: operator.splitRows,
         parallelism: settings.parallelism,
-        maxSplits: reader.limit === undefined ? maxSplits : 1,
         pruning: pruningOf(runtime, transform, signal),
         signal,
+        ...more,
+        maxSplits: reader.limit === undefined ? Math.min(maxSplits, more?.maxSplits ?? maxSplits) : 1,
       });
     },
   };

@@ -1,9 +1,13 @@
 import type { Column } from '../connectors/columns';
+import type { SourceTable } from '../connectors/contract';
 import { typeName } from '../connectors/type-names';
-import type { Copy, CopyTask } from './copy-task';
+import { syncModeOf } from '../definitions/sync';
+import { type Copy, type CopyTask, endsOf } from './copy-task';
 import { designCopy } from './design-copy';
-import { sinkOf } from './protocol/load-plan';
+import { type PlannedReads, sinkOf } from './protocol/load-plan';
 import type { Runtime } from './runtime';
+import { designSync } from './sync/design';
+import { cursorOf } from './sync/names';
 import { type Assessment, assessConversion } from './values/compatibility';
 
 export interface PlannedColumn extends Assessment {
@@ -36,11 +40,15 @@ export interface PlannedLoad {
 export async function planLoad(
   runtime: Runtime,
   task: CopyTask,
-  { tables }: Copy,
+  { tables, isShard = false }: Copy,
   signal: AbortSignal,
 ): Promise<PlannedLoad> {
-  const { plan, mapping, source, target, notes, planReads } = await designCopy(runtime, task, tables, signal);
-  const { splits, splitBy } = await planReads();
+  const table = tables[0] as SourceTable;
+  const cursor = syncModeOf(task.task) !== 'full' && cursorOf(task, await endsOf(runtime, task.task), table);
+  const { plan, mapping, source, target, notes, planReads } = await (cursor
+    ? designSync(runtime, { copy: task, table, isShard, cursor }, signal)
+    : designCopy(runtime, task, tables, signal));
+  const { splits, splitBy, notes: readNotes = [] }: PlannedReads = await planReads();
   const { ddl, replaces } = await (await sinkOf(runtime, plan)).preview({ key: 'plan', ...plan.load });
   const { writer, origin } = plan;
   const spell = ({ native, type }: Column): string => native?.name ?? typeName(type);
@@ -66,6 +74,6 @@ export async function planLoad(
     transfer: plan.pipe ? 'pipe' : 'checked',
     splitBy,
     splits: splits.map(({ label, rows }) => ({ label, rows: rows === undefined ? null : Math.round(rows) })),
-    notes,
+    notes: [...notes, ...readNotes],
   };
 }

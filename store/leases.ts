@@ -59,6 +59,11 @@ export class Leases {
     });
   }
 
+  async isHeld(resource: string): Promise<boolean> {
+    const query = this.#database.selectFrom('leases').select('token').where('resource', '=', resource);
+    return (await query.where('expires_at', '>=', Date.now()).executeTakeFirst()) !== undefined;
+  }
+
   /** Whether the lease is still held. One that expired is, as long as nobody has asked for a lease since. */
   async renew(token: string, millis: number): Promise<boolean> {
     const update = this.#database.updateTable('leases').set({ expires_at: Date.now() + millis });

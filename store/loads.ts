@@ -89,6 +89,11 @@ export class Loads {
     return state === 'published' || state === 'void';
   }
 
+  async find<Plan>(key: string): Promise<LoadRecord<Plan> | undefined> {
+    const row = await this.#all().where('key', '=', key).executeTakeFirst();
+    return row && loadOf(row);
+  }
+
   async latest<Plan>(id: string): Promise<LoadRecord<Plan> | undefined> {
     const row = await this.#all().where('id', '=', id).orderBy('generation', 'desc').limit(1).executeTakeFirst();
     return row && loadOf(row);
@@ -137,7 +142,14 @@ export class Loads {
       .select(['run_id', 'mode', 'partitions', 'published_at'])
       .where('identity', '=', identity)
       .where('state', '=', 'published')
+      .where((where) => where('rows_written', '>', 0).or('mode', '=', 'overwrite'))
       .where('purpose', 'in', ['copy', 'former']);
+  }
+
+  /** Whether any load has written a published load's target since. */
+  async isWrittenSince({ key, identity }: Pick<NewLoad<unknown>, 'key' | 'identity'>): Promise<boolean> {
+    const time = this.#database.selectFrom('loads').select('published_at').where('key', '=', key);
+    return (await this.#publishedTo(identity).where('published_at', '>', time).limit(1).execute()).length > 0;
   }
 
   /** For nodes that are about to run again. */
@@ -184,6 +196,13 @@ export class Loads {
       .returning('attempts')
       .executeTakeFirstOrThrow();
     return attempts;
+  }
+
+  /** Whether the load is open, and no attempt has been numbered after this one. It stays so until the commit. */
+  async isLatestAttempt(key: string, attempt: number): Promise<boolean> {
+    const update = this.#database.updateTable('loads').set({ attempts: attempt }).where('key', '=', key);
+    const latest = update.where('state', '=', 'open').where('attempts', '=', attempt);
+    return (await latest.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
   }
 
   beginPublish(key: string, attempt: number, partitions: readonly string[]): Promise<boolean> {

@@ -1,10 +1,17 @@
 import { sql } from 'kysely';
-import type { Receipt, Split } from '../connectors/contract';
+import type { Part, Receipt, Split } from '../connectors/contract';
 import { type Database, insertPages, parseOptional } from './tables';
 
 export interface SplitKey {
   readonly key: string;
   readonly index: number;
+}
+
+/** A source's split, with what the engine adds to it. */
+export interface StoredSplit extends Split {
+  /** Whether it may hold rows that are loaded already, or that the next load will read again. */
+  readonly hasTies?: boolean;
+  readonly part?: Part;
 }
 
 /** The checkpoints of a load: a split is done once it has a receipt. */
@@ -15,10 +22,10 @@ export class Splits {
     this.#database = database;
   }
 
-  async create(key: string, splits: readonly Split[]): Promise<void> {
-    const rows = splits.map((split, position) => ({
+  async create(key: string, splits: readonly StoredSplit[], first = 0): Promise<void> {
+    const rows = splits.map((split, index) => ({
       load_key: key,
-      position,
+      position: first + index,
       split: JSON.stringify(split),
       rows_estimated: split.rows === undefined ? null : Math.round(split.rows),
       ...{ attempts: 0, dirty_attempt: 0, rows_seen: 0, rows_read: 0, rows_dirty: 0 },
@@ -28,8 +35,13 @@ export class Splits {
     }
   }
 
+  /** Forgets the splits from an index on. */
+  async forgetFrom({ key, index }: SplitKey): Promise<void> {
+    await this.#database.deleteFrom('splits').where('load_key', '=', key).where('position', '>=', index).execute();
+  }
+
   /** Numbers a new attempt. Gives nothing for a split that is done. */
-  async begin(split: SplitKey): Promise<{ split: Split; attempt: number } | undefined> {
+  async begin(split: SplitKey): Promise<{ split: StoredSplit; attempt: number } | undefined> {
     const row = await this.#unfinished(split)
       .set({ attempts: sql`attempts + 1`, dirty_attempt: sql`attempts + 1`, rows_seen: 0, rows_read: 0, rows_dirty: 0 })
       .returning(['split', 'attempts'])
@@ -63,7 +75,7 @@ export class Splits {
       .execute();
   }
 
-  async list(key: string): Promise<{ split: Split; attempts: number; receipt: Receipt | undefined }[]> {
+  async list(key: string): Promise<{ split: StoredSplit; attempts: number; receipt: Receipt | undefined }[]> {
     const query = this.#database.selectFrom('splits').select(['split', 'attempts', 'receipt']);
     const rows = await query.where('load_key', '=', key).orderBy('position').execute();
     return rows.map((row) => ({ ...row, split: JSON.parse(row.split), receipt: parseOptional(row.receipt) }));

@@ -6,6 +6,7 @@ import { messageOf } from '../definitions/failure';
 import { Alerts } from './alerts';
 import { Assignments } from './assignments';
 import { Backfills } from './backfills';
+import { Cursors } from './cursors';
 import { Definitions } from './definitions';
 import { DirtyRows } from './dirty-rows';
 import { Gaps } from './gaps';
@@ -14,18 +15,20 @@ import { Leases } from './leases';
 import { Listings } from './listings';
 import { Loads } from './loads';
 import { Logs } from './logs';
-import * as initial from './migrations/0001-initial';
+import { Marks } from './marks';
+import { MIGRATIONS } from './migrations';
 import { type NodeKey, Nodes } from './nodes';
+import { Pauses } from './pauses';
 import { Reports } from './reports';
 import { Retention } from './retention';
+import { Rounds } from './rounds';
 import { RunTurns } from './run-turns';
 import { type RunStatus, Runs } from './runs';
 import { Schedules } from './schedules';
 import { Splits } from './splits';
 import { Statements } from './statements';
+import { Streams } from './streams';
 import type { Database, Tables } from './tables';
-
-const MIGRATIONS = { '0001-initial': initial };
 
 /** For a run that ends in another process. */
 const RUN_POLL_MILLIS = 100;
@@ -63,6 +66,11 @@ export class Store {
   readonly retention: Retention;
   readonly runTurns: RunTurns;
   readonly schedules: Schedules;
+  readonly cursors: Cursors;
+  readonly marks: Marks;
+  readonly streams: Streams;
+  readonly pauses: Pauses;
+  readonly rounds: Rounds;
   readonly #database: Database;
 
   private constructor(database: Database) {
@@ -86,6 +94,11 @@ export class Store {
     this.retention = new Retention(database);
     this.runTurns = new RunTurns(database);
     this.schedules = new Schedules(database);
+    this.cursors = new Cursors(database);
+    this.marks = new Marks(database);
+    this.streams = new Streams(database);
+    this.pauses = new Pauses(database);
+    this.rounds = new Rounds(database);
   }
 
   /** Opens the store and brings it up to date. */

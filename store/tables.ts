@@ -209,6 +209,43 @@ export interface Tables {
     target: string;
     columns: string;
   };
+  cursors: {
+    id: string;
+    task: string;
+    kind: string;
+    source: string;
+    target: string;
+    stream_id: string | null;
+    position: string | null;
+    state: string | null;
+    revision: number;
+    edits: number;
+    current_at: number | null;
+    former_target: string | null;
+    claim: string | null;
+    load_key: string | null;
+    move: string | null;
+  };
+  marks: {
+    cursor_id: string;
+    load_key: string;
+    split: number;
+    attempt: number;
+    page: number;
+    of_nulls: number;
+    settled: number;
+    hashes: string;
+  };
+  streams: {
+    id: string;
+    task: string;
+    data_source: string;
+    name: string;
+    orphaned_at: number | null;
+  };
+  paused_tasks: {
+    name: string;
+  };
   leases: {
     resource: string;
     holder: string;

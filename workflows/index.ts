@@ -1,6 +1,7 @@
 export { backfillWorkflow, periodsWorkflow } from './backfill';
+export { followWorkflow } from './follow';
 export { loadWorkflow } from './load';
-export { tablesWorkflow } from './nodes/copy';
 export { itemsWorkflow, itemWorkflow } from './nodes/for-each';
 export { roundWorkflow } from './round';
 export { runWorkflow } from './run';
+export { tablesWorkflow } from './tables';

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { CursorView } from '../../api/cursors';
 import type { DefinitionView, Saved } from '../../api/definitions';
 import type { DiffView, VersionView } from '../../api/versions';
 import { DEFINITION_KINDS, type DefinitionKind } from '../../definitions/kinds';
@@ -10,7 +11,7 @@ import { withApi } from '../connect';
 import { EXIT, formatTable, formatTime } from '../output';
 import type { CommonOptions } from '../program';
 
-interface NameOptions extends CommonOptions {
+export interface NameOptions extends CommonOptions {
   readonly kind?: DefinitionKind;
 }
 
@@ -97,7 +98,7 @@ async function listAll(client: Client, query = ''): Promise<DefinitionView[]> {
 }
 
 /** A definition goes by its name, or by its file. */
-function onDefinition(
+export function onDefinition(
   { workspace, kind }: NameOptions,
   name: string,
   work: (client: Client, path: string) => Promise<void>,
@@ -109,7 +110,11 @@ function onDefinition(
     if (other) {
       throw new InputError(`a pipeline and a task are named "${name}". Choose with --kind`);
     }
-    await work(client, definitionPath(found?.kind ?? kind ?? 'pipeline', found?.name ?? name));
+    // A task whose file is gone may still have cursors.
+    const isFormerTask = async (): Promise<boolean> =>
+      (await client.call<CursorView[]>('GET', definitionPath('task', name, '/cursors')).catch(() => [])).length > 0;
+    const foundKind = found?.kind ?? kind ?? ((await isFormerTask()) ? 'task' : 'pipeline');
+    await work(client, definitionPath(foundKind, found?.name ?? name));
     return EXIT.succeeded;
   });
 }

@@ -5,6 +5,7 @@ import { read, withApi } from '../connect';
 import { follow } from '../follow';
 import { EXIT, formatCount, formatTable } from '../output';
 import type { CommonOptions } from '../program';
+import { type NameOptions, onDefinition } from './definitions';
 
 interface GapOptions extends CommonOptions {
   readonly fill?: boolean;
@@ -17,15 +18,19 @@ export async function schedules({ workspace, output }: CommonOptions): Promise<n
   return EXIT.succeeded;
 }
 
-export const pause = (options: CommonOptions, name: string): Promise<number> => change(options, name, '/pause');
-export const unpause = (options: CommonOptions, name: string): Promise<number> => change(options, name, '/unpause');
+export const pause = (options: NameOptions, name: string): Promise<number> => change(options, name, '/pause');
+export const unpause = (options: NameOptions, name: string): Promise<number> => change(options, name, '/unpause');
 
-async function change({ workspace, output }: CommonOptions, name: string, action: string): Promise<number> {
-  const schedule = await withApi(workspace, { parts: 'store' }, ({ client }) =>
-    client.call<ScheduleView>('POST', definitionPath('pipeline', name, action)),
-  );
-  output.result(schedule, () => describeSchedule(schedule));
-  return EXIT.succeeded;
+/** A pipeline's schedule, or a task's continuous runs. */
+function change(options: NameOptions, name: string, action: string): Promise<number> {
+  return onDefinition(options, name, async (client, path) => {
+    const view = await client.call<ScheduleView | Pick<ScheduleView, 'name' | 'paused'>>('POST', path + action);
+    options.output.result(view, () =>
+      'next' in view
+        ? describeSchedule(view)
+        : [`Continuous runs of ${view.name} ${view.paused ? 'are paused' : 'go on'}.`],
+    );
+  });
 }
 
 export async function gaps({ workspace, output, fill, concurrency }: GapOptions, name: string): Promise<number> {

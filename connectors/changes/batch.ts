@@ -79,7 +79,8 @@ export class ChangeRows {
   readonly #batch: ChangeBatch;
   readonly #columns: readonly GrowingColumn[];
   readonly #width: number;
-  #unknown: number[] = [];
+  /** Indexes, with a `u` before that of a value which has not changed. */
+  #unknown: string[] = [];
 
   constructor(batch: ChangeBatch, spool: PlainSpool) {
     this.#batch = batch;
@@ -110,7 +111,13 @@ export class ChangeRows {
   /** For a value of an insert or an update that the log has left out. */
   addUnknown(index: number): void {
     this.#mark(index, 0);
-    this.#unknown.push(index);
+    this.#unknown.push(String(index));
+  }
+
+  /** For one that it has left out because the update did not change it. */
+  addUnchanged(index: number): void {
+    this.#mark(index, 0);
+    this.#unknown.push(`u${index}`);
   }
 
   end(operation: Operation): void {

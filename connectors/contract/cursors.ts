@@ -46,6 +46,8 @@ export interface Gauge {
 export interface Lineage {
   /** Changes with any of those, and may with other things. */
   readonly storage: string;
+  /** Changes only where the table or its generator is made anew, so that its numbers may have begun again. */
+  readonly identity?: string | undefined;
   /** The least value that the column's generator will give, where it has one that can be seen. */
   readonly nextValue?: string | undefined;
 }
@@ -55,6 +57,8 @@ export interface OpenWriter {
   readonly id: string;
   /** The ids that it may have had before its transaction had one. Who waits for one of those now waits for `id`. */
   readonly formerly?: readonly string[] | undefined;
+  /** Set where it may have had any other id before, as a prepared transaction has. */
+  readonly isRenamed?: boolean | undefined;
   /** For people: `process 4711 of user app`. Holds no statement. */
   readonly who: string;
   /** Set where it can write no time that a clock showed before this instant, in milliseconds since 1970. */

@@ -102,6 +102,8 @@ export interface Load {
    *   join the others, and an upsert deletes the target's rows as above.
    */
   readonly mirror?: 'copy' | 'changes' | undefined;
+  /** Whether it is one of a continuous run's many loads. Once it is discarded, the target need not remember it. */
+  readonly isFleeting?: boolean | undefined;
   /** Set in what `partOf` gives, which is prepared, staged and discarded as a load is, but never published by itself. */
   readonly part?: Part['kind'] | undefined;
 }

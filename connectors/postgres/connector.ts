@@ -2,6 +2,7 @@ import type { Connector } from '../contract';
 import { listTables, schemaOf } from '../sql/source/list';
 import { execute } from '../sql/statement';
 import { listingOf } from './catalog';
+import { PostgresLog } from './changes/log';
 import { Database } from './database';
 import { query } from './query';
 import { PostgresSink } from './sink';
@@ -13,6 +14,7 @@ export const postgresConnector: Connector = {
     new Database(dataSource).use({}, async (session) => listTables(await listingOf(session, schemaOf(reader)), reader)),
   source: (dataSource, reader, tables) => new PostgresSource(new Database(dataSource), reader, tables),
   sink: (dataSource, writer) => new PostgresSink(new Database(dataSource), writer),
+  changes: (dataSource, stream) => new PostgresLog(new Database(dataSource), stream),
   execute: (dataSource, request) =>
     new Database(dataSource).use({ signal: request.signal, private: true }, (session) =>
       execute(STATEMENTS, session, request),

@@ -51,9 +51,12 @@ export class Database implements SqlDatabase<Session> {
     this.#isLimited = settings.maxConnections !== undefined;
   }
 
-  async use<Result>(options: SessionOptions, work: (session: Session) => Promise<Result>): Promise<Result> {
+  async use<Result>(
+    options: SessionOptions & { readonly replicates?: boolean },
+    work: (session: Session) => Promise<Result>,
+  ): Promise<Result> {
     const place = `data source "${this.name}"`;
-    const client = await this.#connect(place);
+    const client = await this.#connect(place, options.replicates);
     const session = new Session(client, place, options);
     let reuse = false;
     try {
@@ -75,20 +78,21 @@ export class Database implements SqlDatabase<Session> {
     }
   }
 
-  async #connect(place: string): Promise<PoolClient> {
+  async #connect(place: string, replicates = false): Promise<PoolClient> {
     try {
-      return await this.#pool().connect();
+      return await this.#pool(replicates).connect();
     } catch (error) {
       throw new PostgresFailure(place, error, { connecting: true });
     }
   }
 
-  #pool(): Pool {
-    const key = `${this.timezone} ${this.#url}`;
+  #pool(replicates: boolean): Pool {
+    const key = `${replicates} ${this.timezone} ${this.#url}`;
     let pool = pools.get(key);
     if (!pool) {
       pool = new Pool({
         connectionString: this.#url,
+        ...(replicates && { replication: 'database' }),
         fallback_application_name: 'penstock',
         max: Number.POSITIVE_INFINITY,
         idleTimeoutMillis: 1000,

@@ -115,10 +115,29 @@ export class Session extends SqlSession {
     return stream.rowCount;
   }
 
-  async #copy(stream: Submittable & (Readable | Writable), transfer: () => Promise<void>): Promise<void> {
+  /**
+   * For a stream of replication, which has no end. It waits for `use` even where the connection is lost, and then the
+   * session is of no further use.
+   */
+  async copyBoth<Result>(sql: string, use: (messages: Readable) => Promise<Result>): Promise<Result> {
+    const stream = new CopyOut(sql, 'messages').on('error', () => {});
+    this.#submit(stream);
+    // The socket is read again, so that it can close.
+    return use(stream).finally(() => stream.resume());
+  }
+
+  sendCopyData(bytes: Buffer): void {
+    (this.#client.connection as unknown as { sendCopyFromChunk(chunk: Buffer): void }).sendCopyFromChunk(bytes);
+  }
+
+  #submit(stream: Submittable): void {
     // pg-copy-streams' own handler drops state that its pending callbacks still use, which would end the process.
     const handleError = (error: Error): void => this.end(new PostgresFailure(this.place, error));
     this.#client.query(Object.assign(stream, { handleError }));
+  }
+
+  async #copy(stream: Submittable & (Readable | Writable), transfer: () => Promise<void>): Promise<void> {
+    this.#submit(stream);
     try {
       await this.while(transfer);
     } catch (error) {

@@ -20,6 +20,7 @@ import { typedDecoderOf } from './binary/decoders';
 import { blocksOf } from './binary/rows';
 import { describeQuery, describeRelation, type Relation } from './catalog';
 import { copyOptions } from './copy-csv';
+import { CURSORS } from './cursors';
 import type { Database } from './database';
 import { hasCode } from './errors';
 import { binarySql, pipedSql } from './select';
@@ -31,6 +32,7 @@ const CONSISTENT = 'begin isolation level repeatable read read only';
 
 const SOURCE: SourceDialect<Session, Relation> = {
   ...{ beginAttempt, endSessions, describeQuery, survey },
+  cursors: CURSORS,
   describeTable: describeRelation,
   formOf: (column) => (typedDecoderOf(column) ? { form: 'typed', alsoText: true } : { form: 'text' }),
 };
@@ -120,6 +122,7 @@ export class PostgresSource extends SqlSource<Session, Relation> {
       throw hasCode(error, '55P03') ? new Failure('startOver', `another session waits to alter ${this.label}`) : error;
     });
     await this.checkColumns(session, selection, request);
+    request.saw?.(String(await session.value('select pg_current_snapshot()::text')));
   }
 
   /** TRUNCATE and a rewrite hide rows from older snapshots. LOCK takes no snapshot, so it can come before one. */

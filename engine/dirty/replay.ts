@@ -31,7 +31,9 @@ export async function replayRequest(
   subject: ReplaySubject,
 ): Promise<LoadRequest> {
   const parent = await storedLoad(runtime, subject.key);
+  const [cursor] = parent.plan.sync ? await runtime.store.cursors.list({ id: parent.plan.sync.cursorId }) : [];
   return {
+    cursor,
     id: digest(subject.key, 'replay', subject.shape),
     runId: run.id,
     path,
@@ -46,11 +48,18 @@ export async function replayRequest(
 async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordShape): Promise<LoadDesign> {
   const definition = await runtime.store.definitions.find('task', parent.task);
   const { task } = parseTask(definition ?? { file: parent.task, text: '' });
-  const mode = parent.mode === 'upsert' ? 'upsert' : 'directlyInsert';
+  const { sync, load } = parent.plan;
+  const mode = parent.mode === 'upsert' || load.mirror ? 'upsert' : 'directlyInsert';
+  if (sync && mode === 'upsert' && (await runtime.store.loads.isWrittenSince(parent))) {
+    throw new Failure(
+      'permanent',
+      `${parent.target} has been written since, and these rows may be out of date. Update them in the source, or backfill them`,
+    );
+  }
   const writer: WriterParameters = { ...parent.plan.writer, writeMode: mode, preSqls: [], postSqls: [] };
   const sink = await sinkOf(runtime, { writer });
   const { table, exists, identity } = await sink.describe();
-  const { keyColumns } = parent.plan.load;
+  const { keyColumns, version } = load;
   const columns = parent.plan.load.columns.map((before): TargetColumn => {
     const now = table ? table.columns.find(({ name }) => name === before.name) : before;
     if (!now || !exists) {
@@ -63,9 +72,10 @@ async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordS
     plan: {
       origin: { kind: 'dirtyRows', key: parent.key, shape },
       writer,
-      load: { mode, columns, creates: !table, addedColumns: [], keyColumns },
+      load: { mode, columns, creates: !table, addedColumns: [], keyColumns, version },
       transform,
       pipe: undefined,
+      sync: sync && { cursorId: sync.cursorId, kind: 'backfill' },
       // A row that is still dirty stays listed, and keeps no other row out.
       settings: { parallelism: 1, dirty: { maxRatio: 1 }, throttle: undefined },
     },

@@ -8,6 +8,7 @@ import { boundFormula } from '../nodes/condition';
 import type { Output, Transform } from '../values/transform';
 import { applyConversionRules } from './conversion-rules';
 import { Inputs, type Supply } from './inputs';
+import { besideLog, logPairOf } from './log-pairs';
 import { namesOf } from './names';
 import { onLossOf } from './overrides';
 import { type Pair, pairColumns, type Sides } from './pairs';
@@ -19,6 +20,8 @@ export interface MappingRequest extends Sides {
   readonly sourceKey: readonly string[];
   readonly filter: Formula | undefined;
   readonly sink: Sink;
+  /** Of a log of changes. They are written whatever the task lists, and every other column may be NULL. */
+  readonly logColumns?: readonly SourceColumn[] | undefined;
   describeExpressions(expressions: readonly string[]): Promise<readonly SourceColumn[]>;
 }
 
@@ -33,15 +36,16 @@ export interface Mapping extends Pick<Transform, 'inputs'> {
 
 /** From a task and the two sides' columns to what is read, what is written, and how one becomes the other. */
 export async function mapColumns(request: MappingRequest): Promise<Mapping> {
-  const { task, source, target, history } = request;
-  const { pairs: matched, notes, unaccepted = [] } = pairColumns(request);
+  const { task, source, target, history, logColumns } = request;
+  const { pairs: matched, notes, unaccepted = [] } = pairColumns(logColumns ? besideLog(request, logColumns) : request);
   const inputs = new Inputs(source.columns);
-  const pairs = await supply(applyConversionRules(matched, task, request.syntax), inputs, request);
+  const logged = logColumns?.map((column) => logPairOf(column, matched, request)) ?? [];
+  const pairs = await supply([...applyConversionRules(matched, task, request.syntax), ...logged], inputs, request);
   const read = new Set(namesOf(inputs.columns));
   if (request.filter) {
     inputs.readFor(request.filter);
   }
-  const keyColumns = keyColumnsOf(pairs, request.sourceKey, request);
+  const keyColumns = keyColumnsOf(pairs, logColumns ? [] : request.sourceKey, request);
   const columns = await targetColumnsOf(pairs, keyColumns, request.sink, request);
   const used = new Set(matched.map(({ offer: { value } }) => ('column' in value ? value.column.name : undefined)));
   return {

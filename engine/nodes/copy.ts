@@ -4,28 +4,39 @@ import { runTimesAt } from '../../definitions/business-time';
 import { Failure } from '../../definitions/failure';
 import { defaultsOf } from '../../definitions/parameters';
 import { renderValues } from '../../definitions/run-values';
+import { syncModeOf } from '../../definitions/sync';
 import { mappingOf } from '../../definitions/task-mapping';
+import type { CursorName } from '../../store/cursors';
 import type { Listed } from '../../store/listings';
 import { keyOf } from '../../store/nodes';
+import type { Run } from '../../store/runs';
 import { withConnections } from '../connections';
-import { type CopyTask, endsOf, listCopies, parallelismOf } from '../copy-task';
+import { type Copy, type CopyTask, endsOf, listCopies, parallelismOf } from '../copy-task';
 import { designCopy } from '../design-copy';
 import { listReplays, type ReplaySubject, replayRequest } from '../dirty/replay';
 import type { LoadRequest } from '../protocol/load-plan';
 import { nodeIdentity } from '../runs/ids';
 import type { Runtime } from '../runtime';
+import { designBackfill } from '../sync/backfill';
+import { designSync } from '../sync/design';
+import { cursorOf } from '../sync/names';
 import { reservationOf } from './context';
 import { locate, type RunView, taskOf, viewOf } from './locate';
 
-interface CopySubject {
-  readonly target: string;
-  readonly tables: readonly SourceTable[];
+interface CopySubject extends Omit<Copy, 'label'> {
+  readonly cursor?: CursorName;
+  /** Of a node that has many loads on its cursor: that cursor's revision. */
+  readonly round?: number;
 }
+
+export type Follows = 'toTheEnd' | 'continuously';
 
 export interface Listing {
   readonly id: string;
   readonly count: number;
   readonly parallelism: number;
+  /** Set where the node goes on to follow its source. */
+  readonly follows?: Follows | undefined;
 }
 
 /** The pipeline's parameters beat the task's own, unless the task asks otherwise. */
@@ -60,10 +71,36 @@ export async function listLoads(runtime: Runtime, address: NodeAddress, signal: 
   const { dataSource } = await runtime.endpoint(copy.task.reader.parameter);
   const reservation = reservationOf({ run, key: keyOf(address) }, dataSource.name);
   const copies = await withConnections(runtime, reservation, signal, () => listCopies(runtime, copy));
-  return save(
-    copies.map(({ label, ...subject }) => ({ label, subject })),
-    parallelismOf(copy.task),
-  );
+  const follows = (await isBackfill(runtime, run)) ? undefined : followsOf(copy);
+  const subjects = syncModeOf(copy.task) === 'full' ? copies : await onCursors(runtime, copy, copies, follows);
+  const loads = subjects.map(({ label, ...subject }) => ({ label, subject }));
+  return { ...(await save(loads, parallelismOf(copy.task))), follows };
+}
+
+function followsOf({ task }: CopyTask): Follows | undefined {
+  return task.operator.parameter.continuous ? 'continuously' : syncModeOf(task) === 'cdc' ? 'toTheEnd' : undefined;
+}
+
+/** A round that the schedule has missed is an ordinary run, in which a cursor catches up. */
+async function isBackfill({ store }: Runtime, { backfillId }: Run): Promise<boolean> {
+  return backfillId !== null && !(await store.backfills.find(backfillId))?.inputs.fillsGaps;
+}
+
+/** A table whose changes are followed needs a load only for its first copy. */
+async function onCursors(
+  runtime: Runtime,
+  copy: CopyTask,
+  copies: readonly Copy[],
+  follows: Follows | undefined,
+): Promise<(Copy & CopySubject)[]> {
+  const ends = await endsOf(runtime, copy.task);
+  const stored = new Map((await runtime.store.cursors.list({ task: copy.name })).map((cursor) => [cursor.id, cursor]));
+  return copies.flatMap((each) => {
+    const cursor = cursorOf(copy, ends, each.tables[0] as SourceTable);
+    const { revision = 0, position = null } = stored.get(cursor.id) ?? {};
+    const isCopied = follows && cursor.kind === 'changes' && position !== null;
+    return isCopied ? [] : { ...each, cursor, round: follows && revision };
+  });
 }
 
 export async function loadRequestAt(
@@ -72,7 +109,8 @@ export async function loadRequestAt(
   listing: string,
   position: number,
 ): Promise<LoadRequest> {
-  return (await loadRequestsAt(runtime, address, listing, position, position + 1))[0] as LoadRequest;
+  const [request] = await loadRequestsAt(runtime, address, listing, position, position + 1);
+  return { ...(request as LoadRequest), waits: true };
 }
 
 /** The listed loads from one position up to another. */
@@ -97,13 +135,21 @@ export async function loadRequestsAt(
   }
   const copy = await copyTaskAt(runtime, viewOf(runtime.store, run), address);
   const ends = await endsOf(runtime, copy.task);
-  return (await subjects<CopySubject>()).map(({ target, tables }) => ({
-    id: nodeIdentity(run, path, target),
+  const backfills = await isBackfill(runtime, run);
+  return (await subjects<CopySubject>()).map(({ target, tables, cursor, round, isShard = false }) => ({
+    id: cursor ? nodeIdentity(run, path, cursor.id, String(round)) : nodeIdentity(run, path, target),
+    cursor,
     runId: run.id,
     path,
     task: copy.name,
     purpose: 'copy',
     dataSources: [ends.from.dataSource.name, ends.to.dataSource.name],
-    design: (signal) => designCopy(runtime, copy, tables, signal),
+    design(signal) {
+      const subject = cursor && { copy, cursor, isShard, table: tables[0] as SourceTable };
+      if (!subject) {
+        return designCopy(runtime, copy, tables, signal);
+      }
+      return backfills ? designBackfill(runtime, subject, run.inputs, signal) : designSync(runtime, subject, signal);
+    },
   }));
 }

@@ -1,3 +1,4 @@
+import { partOf } from '../../connectors/changes/parts';
 import { Failure, messageOf } from '../../definitions/failure';
 import { oneEach, withConnections } from '../connections';
 import type { Runtime } from '../runtime';
@@ -73,8 +74,16 @@ export async function discardIfOver(runtime: Runtime, key: string): Promise<void
 
 async function discard(runtime: Runtime, load: StoredLoad): Promise<void> {
   const { outcome, intent } = load;
+  await discardParts(runtime, load);
   await (await sinkOf(runtime, load.plan)).discard(targetLoadOf(load), outcome && { outcome, intent });
   await (await sourceOf(runtime, load.plan)).discard?.(load.key);
+}
+
+export async function discardParts(runtime: Runtime, load: StoredLoad): Promise<void> {
+  const splits = load.plan.load.mirror ? await runtime.store.splits.list(load.key) : [];
+  for (const part of splits.flatMap(({ split }) => split.part ?? [])) {
+    await (await sinkOf(runtime, load.plan)).discard(partOf(targetLoadOf(load), part));
+  }
 }
 
 export async function tolerating(runtime: Runtime, load: StoredLoad, work: () => Promise<unknown>): Promise<void> {

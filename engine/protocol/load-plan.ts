@@ -1,15 +1,21 @@
+import type { SourceColumn } from '../../connectors/columns';
 import type { Load, PipeFormat, PlanRequest, ReadPlan, Sink, Source, SourceTable } from '../../connectors/contract';
+import { Failure } from '../../definitions/failure';
 import type { Json } from '../../definitions/json';
 import type { OperatorParameters, ReaderParameters, WriterParameters } from '../../definitions/task';
+import type { CursorName, Move } from '../../store/cursors';
 import type { RecordShape } from '../../store/dirty-rows';
 import type { ColumnHistory, KnownColumnsKey } from '../../store/known-columns';
 import type { LoadPurpose, LoadRecord } from '../../store/loads';
+import type { StoredSplit } from '../../store/splits';
 import { storedRowsSource } from '../dirty/stored-source';
 import type { Runtime } from '../runtime';
 import type { Transform } from '../values/transform';
 
 export type Origin =
   | { readonly kind: 'connector'; readonly reader: ReaderParameters; readonly tables: readonly SourceTable[] }
+  /** A batch of captured changes, which only the attempt that collected it has. */
+  | { readonly kind: 'changes' }
   /** Another load's dirty rows: their records of one shape, or without a shape, the rows of a report on them. */
   | { readonly kind: 'dirtyRows'; readonly key: string; readonly shape?: RecordShape };
 
@@ -18,6 +24,21 @@ export interface LoadSettings {
   readonly parallelism: number;
   readonly dirty: OperatorParameters['dirtyRecordsCleansing'];
   readonly throttle: OperatorParameters['throttle'];
+}
+
+/** What a load has to do with a cursor. */
+export interface SyncPlan {
+  readonly cursorId: string;
+  /** A backfill, as a replay of dirty rows is too, only takes its turn on the cursor. */
+  readonly kind: 'increment' | 'firstCopy' | 'changes' | 'backfill';
+  /** The cursor's column, and the columns by which rows that tie with it are told apart. */
+  readonly ties?: {
+    readonly column: SourceColumn;
+    readonly identity: readonly SourceColumn[];
+    readonly isKeyless: boolean;
+  };
+  /** Of a first copy: the columns that its changes have, and those of them that are the key. */
+  readonly followed?: { readonly columns: readonly SourceColumn[]; readonly key: readonly string[] };
 }
 
 /** All that any worker needs to carry on with a load. It names data sources, and holds no credentials. */
@@ -29,6 +50,7 @@ export interface LoadPlan {
   /** Set where the bytes can go straight from the source to the target. */
   readonly pipe: PipeFormat | undefined;
   readonly settings: LoadSettings;
+  readonly sync?: SyncPlan;
   /** To be saved once the load is published. */
   readonly history?: { readonly key: KnownColumnsKey; readonly columns: ColumnHistory };
 }
@@ -41,6 +63,14 @@ export interface ReadState {
 
 export type StoredLoad = LoadRecord<LoadPlan & { readonly read: ReadState; readonly fixed?: Json | undefined }>;
 
+export interface PlannedReads extends Omit<ReadPlan, 'splits'> {
+  readonly splits: readonly StoredSplit[];
+  readonly move?: Move;
+  /** Set where there is nothing to write, so that the load is settled without the target. */
+  readonly isIdle?: boolean;
+  readonly notes?: readonly string[];
+}
+
 /** A load as it would be if it were planned now. */
 export interface LoadDesign {
   readonly plan: LoadPlan;
@@ -50,7 +80,7 @@ export interface LoadDesign {
   /** Changes with whatever would make staged rows wrong. */
   readonly fingerprint: string;
   readonly notes: readonly string[];
-  planReads(generation?: Pick<PlanRequest, 'key' | 'startedOver'>): Promise<ReadPlan>;
+  planReads(generation?: Pick<PlanRequest, 'key' | 'startedOver'>): Promise<PlannedReads>;
 }
 
 export interface LoadRequest {
@@ -61,6 +91,9 @@ export interface LoadRequest {
   readonly task: string;
   readonly purpose: LoadPurpose;
   readonly dataSources: readonly string[];
+  readonly cursor?: CursorName | undefined;
+  /** Whether it waits for another load on its cursor. Otherwise that is a `transient` failure. */
+  readonly waits?: boolean;
   design(signal: AbortSignal): Promise<LoadDesign>;
 }
 
@@ -69,6 +102,11 @@ export type RowSource = Pick<Source, 'read' | 'pipe' | 'hold' | 'release' | 'dis
 export async function sourceOf(runtime: Runtime, { origin }: LoadPlan): Promise<RowSource> {
   if (origin.kind === 'dirtyRows') {
     return storedRowsSource(runtime.store, origin.key, origin.shape);
+  }
+  if (origin.kind === 'changes') {
+    return {
+      read: () => Promise.reject(new Failure('startOver', 'its changes were with the worker that collected them')),
+    };
   }
   const { connector, dataSource } = await runtime.endpoint(origin.reader);
   return connector.source(dataSource, origin.reader, origin.tables);

@@ -1,5 +1,6 @@
 import { reportDirtyRows } from '../dirty/report';
 import type { Runtime } from '../runtime';
+import { completeFirstCopy } from '../sync/changes/corrections';
 import { isSmall, stageAtOnce } from './at-once';
 import { needsHolding } from './hold';
 import type { LoadRequest } from './load-plan';
@@ -26,12 +27,12 @@ export async function beginLoad(runtime: Runtime, request: LoadRequest, signal: 
   const { key, plan } = load;
   const sizes = { key, splitCount: plan.read.splitCount, parallelism: plan.settings.parallelism };
   if (load.state === 'published' || (await isSmall(runtime, load))) {
-    await stageAtOnce(runtime, load, signal);
+    await (load.state !== 'published' && stageAtOnce(runtime, load, signal));
     await finishLoad(runtime, key, signal);
     return { ...sizes, published: true, pending: [], needsHolding: false };
   }
   const pending = (await runtime.store.splits.list(key)).flatMap(({ split, receipt }, index) =>
-    receipt ? [] : { index, label: split.label.slice(-LABEL_CHARACTERS) },
+    receipt || split.part ? [] : { index, label: split.label.slice(-LABEL_CHARACTERS) },
   );
   return {
     ...sizes,
@@ -42,5 +43,6 @@ export async function beginLoad(runtime: Runtime, request: LoadRequest, signal: 
 }
 
 export async function finishLoad(runtime: Runtime, key: string, signal: AbortSignal): Promise<void> {
+  await completeFirstCopy(runtime, key, signal);
   await reportDirtyRows(runtime, await publish(runtime, key, signal), signal);
 }

@@ -1,11 +1,21 @@
-import type { ReadPlan } from '../../connectors/contract';
+import { Failure } from '../../definitions/failure';
 import { oneEach, withConnections } from '../connections';
 import { digest } from '../digest';
 import type { Runtime } from '../runtime';
+import { claimCursor, claimOf } from './claim';
 import { abandon, discardIfOver } from './clean-up';
-import { type LoadDesign, type LoadPlan, type LoadRequest, type StoredLoad, sinkOf, targetLoadOf } from './load-plan';
+import {
+  type LoadDesign,
+  type LoadPlan,
+  type LoadRequest,
+  type PlannedReads,
+  type StoredLoad,
+  sinkOf,
+  storedLoad,
+  targetLoadOf,
+} from './load-plan';
 import { isOvertaken, refuseIfSuperseded } from './order';
-import { conclude } from './turn';
+import { conclude, settle } from './turn';
 
 /** Step 1. Gives the load's current generation: the one from before if it still holds, else a new one. */
 export async function open(runtime: Runtime, request: LoadRequest, signal: AbortSignal): Promise<StoredLoad> {
@@ -20,10 +30,13 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
     );
 
   const found = await latest();
-  const previous = found && (await conclude(runtime, found, signal));
-  if (previous?.state === 'published') {
-    return previous;
+  const concluded = found && (await conclude(runtime, found, signal));
+  if (concluded?.state === 'published') {
+    return concluded;
   }
+  await claimCursor(runtime, request, signal);
+  // The load that had the cursor in between may have voided this one.
+  const previous = request.cursor && concluded ? await latest() : concluded;
   const design = await connected(() => request.design(signal));
   const twin = await publishedTwin(runtime, request, design, signal);
   if (twin) {
@@ -39,8 +52,14 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
     const notes = hadStaged ? [...design.notes, `The load started over: ${reason}.`] : design.notes;
     const { key } = generationAfter(request, previous);
     const reads = await connected(() => design.planReads({ key, startedOver: reason }));
-    await create(runtime, request, { ...design, notes }, reads, previous);
-    await discardIfOver(runtime, key);
+    const isOwn = await create(
+      runtime,
+      request,
+      { ...design, notes: [...notes, ...(reads.notes ?? [])] },
+      reads,
+      previous,
+    );
+    await (isOwn && reads.isIdle ? settleIdle(runtime, key) : discardIfOver(runtime, key));
   }
   const load = (await latest()) as StoredLoad;
   if (load.state === 'open') {
@@ -62,11 +81,11 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
  */
 async function publishedTwin(
   runtime: Runtime,
-  { id, runId, path, purpose }: LoadRequest,
+  { id, runId, path, purpose, cursor }: LoadRequest,
   { identity, plan }: LoadDesign,
   signal: AbortSignal,
 ): Promise<StoredLoad | undefined> {
-  if (purpose !== 'copy' || (await runtime.store.runs.get(runId)).execution === 1) {
+  if (purpose !== 'copy' || cursor || (await runtime.store.runs.get(runId)).execution === 1) {
     return undefined;
   }
   const subjectOf = ({ origin, writer }: LoadPlan): string =>
@@ -100,16 +119,18 @@ function generationAfter(
   return { generation, key: `${id}_${generation}` };
 }
 
+/** Whether this call has made it. */
 async function create(
   runtime: Runtime,
-  { id, runId, path, task, purpose }: LoadRequest,
+  request: LoadRequest,
   { plan, source, target, identity, fingerprint, notes }: LoadDesign,
-  { splits, shared, stable }: ReadPlan,
+  { splits, shared, stable, move }: PlannedReads,
   previous: StoredLoad | undefined,
-): Promise<void> {
+): Promise<boolean> {
+  const { id, runId, path, task, purpose, cursor } = request;
   const { generation, key } = generationAfter({ id }, previous);
   const fixed = await (await sinkOf(runtime, plan)).fix?.({ key, ...plan.load });
-  await runtime.store.transaction(async (store) => {
+  return runtime.store.transaction(async (store) => {
     const isFirst = await store.loads.create({
       key,
       id,
@@ -132,5 +153,17 @@ async function create(
     if (isFirst && previous) {
       await store.dirtyRows.forget(previous.key);
     }
+    if (isFirst && cursor && !(await store.cursors.plan(cursor.id, claimOf(request), key, move))) {
+      throw new Failure('transient', `another load has taken over the cursor on ${cursor.source}`);
+    }
+    return isFirst;
   });
+}
+
+async function settleIdle(runtime: Runtime, key: string): Promise<void> {
+  const { loads, splits } = runtime.store;
+  const load = await storedLoad(runtime, key);
+  await settle(runtime, load, { attempt: 0, rowsWritten: 0, rowsDirty: 0 });
+  await splits.finish({ key, index: 0 }, { attempt: 0, rowsRead: 0, rowsStaged: 0, rowsDirty: 0 });
+  await loads.setCleaned(key);
 }

@@ -11,7 +11,7 @@ export async function refuseIfSuperseded(
   partitions: readonly string[],
 ): Promise<void> {
   const { runs, nodes, loads } = runtime.store;
-  if (load.mode !== 'overwrite' && load.purpose !== 'replay') {
+  if ((load.mode !== 'overwrite' && load.purpose !== 'replay') || movesCursor(load)) {
     return;
   }
   const run = await runs.get(load.runId);
@@ -57,8 +57,15 @@ async function refuseOtherPeriods(
 /** Whether an upsert's staged rows are older than rows that a later run has published. */
 export async function isOvertaken(runtime: Runtime, load: StoredLoad): Promise<boolean> {
   return (
-    load.mode === 'upsert' && (await laterLoads(runtime, load)).some(({ publishedAt }) => publishedAt > load.createdAt)
+    load.mode === 'upsert' &&
+    !movesCursor(load) &&
+    (await laterLoads(runtime, load)).some(({ publishedAt }) => publishedAt > load.createdAt)
   );
+}
+
+/** Such loads are in order, since each voids the one before it. */
+function movesCursor({ plan: { sync } }: StoredLoad): boolean {
+  return sync !== undefined && sync.kind !== 'backfill';
 }
 
 async function laterLoads({ store }: Runtime, load: StoredLoad): Promise<PublishedLoad[]> {

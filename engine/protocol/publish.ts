@@ -43,8 +43,13 @@ async function publishInTurn(runtime: Runtime, load: StoredLoad, turnFor: TurnFa
 }
 
 async function sealedReceipts({ store }: Runtime, load: StoredLoad): Promise<Receipt[]> {
-  const receipts = (await store.splits.list(load.key)).flatMap(({ receipt }) => receipt ?? []);
-  if (load.state === 'void' || receipts.length < load.plan.read.splitCount) {
+  if (load.plan.sync?.kind === 'firstCopy') {
+    // From here on, no earlier attempt can replace its corrections.
+    await store.loads.nextAttempt(load.key);
+  }
+  const splits = await store.splits.list(load.key);
+  const receipts = splits.flatMap(({ receipt }) => receipt ?? []);
+  if (load.state === 'void' || receipts.length < splits.length) {
     throw new Failure('startOver', 'not every split of this generation is staged');
   }
   return receipts;

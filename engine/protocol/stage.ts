@@ -1,19 +1,28 @@
 import type { Spool } from '../../connectors/bulk/spool';
 import { unlessUnfit } from '../../connectors/bulk/unfit';
-import type { PipeFeed, ReadRequest, Receipt, Sink, StageAttempt } from '../../connectors/contract';
+import { partOf } from '../../connectors/changes/parts';
+import type { Load, PipeFeed, ReadRequest, Receipt, Scan, Sink, StageAttempt } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
+import type { RecordShape } from '../../store/dirty-rows';
+import type { StoredSplit } from '../../store/splits';
 import { DirtyRecorder } from '../dirty/recorder';
 import { Pacer } from '../pacer';
 import type { Runtime } from '../runtime';
+import { syncedSource } from '../sync/source';
+import type { Transform } from '../values/transform';
 import { discardIfOver, markingStale } from './clean-up';
-import { type RowSource, type StoredLoad, sinkOf, sourceOf, storedLoad, targetLoadOf } from './load-plan';
+import { type RowSource, type StoredLoad, sinkOf, storedLoad, targetLoadOf } from './load-plan';
 
 export interface SplitRequest {
   readonly key: string;
   readonly index: number;
   /** How many splits of the task are in flight. They share its throttle and the worker's cores. */
   readonly streams: number;
+  /** The split's rows, where they are in a spool already. */
+  readonly given?: { readonly scan: Scan; readonly spool: Spool };
 }
+
+type SplitRead = ReadRequest & SplitRequest & { readonly split: StoredSplit };
 
 const PROGRESS_MILLIS = 500;
 
@@ -26,24 +35,29 @@ export async function stage(runtime: Runtime, request: SplitRequest, signal: Abo
     throw new Failure('startOver', 'this generation of the load was abandoned');
   }
   signal.throwIfAborted();
-  const begun = await splits.begin(request);
+  const begun = await splits.begin({ key, index });
   if (!begun) {
     return;
   }
   const { split, attempt } = begun;
   const pacer = new Pacer(load.plan.settings.throttle, streams, split, signal);
+  let view: string | undefined;
+  const saw = (seen: string): void => {
+    view = seen;
+  };
   const read: ReadRequest = {
     ...{ key, index, attempt, signal, split },
     shared: load.plan.read.shared,
     columns: load.plan.transform.inputs,
     snapshot: load.snapshot ?? undefined,
     pace: (bytes) => pacer.pace(bytes),
+    saw: load.plan.sync?.kind === 'firstCopy' ? saw : undefined,
   };
   const report = (): Promise<void> => splits.progress(request, attempt, { rowsSeen: pacer.rowsSeen }).catch(() => {});
   const reporting = setInterval(report, PROGRESS_MILLIS);
   try {
-    const ends = { source: await sourceOf(runtime, load.plan), sink: await sinkOf(runtime, load.plan) };
-    const staging = new SplitStaging(runtime, load, { ...read, streams }, ends);
+    const ends = { source: await syncedSource(runtime, load, split), sink: await sinkOf(runtime, load.plan) };
+    const staging = new SplitStaging(runtime, load, { ...read, ...request, split }, { ...ends, view: () => view });
     const receipt = await markingStale(runtime, key, async () => {
       return (await staging.committedBefore()) ?? (await staging.piped()) ?? (await staging.checked());
     }).finally(() => staging.close());
@@ -59,7 +73,10 @@ export async function stage(runtime: Runtime, request: SplitRequest, signal: Abo
 class SplitStaging {
   readonly #runtime: Runtime;
   readonly #load: StoredLoad;
-  readonly #read: ReadRequest & SplitRequest;
+  readonly #read: SplitRead;
+  /** What the sink stages: the load, or the split's part of it. */
+  readonly #staged: Load;
+  readonly #view: () => string | undefined;
   readonly #source: RowSource;
   readonly #sink: Sink;
   readonly #dirty: DirtyRecorder;
@@ -68,12 +85,14 @@ class SplitStaging {
   constructor(
     runtime: Runtime,
     load: StoredLoad,
-    read: ReadRequest & SplitRequest,
-    ends: { source: RowSource; sink: Sink },
+    read: SplitRead,
+    ends: { source: RowSource; sink: Sink; view: () => string | undefined },
   ) {
     this.#runtime = runtime;
     this.#load = load;
     this.#read = read;
+    this.#staged = read.split.part ? partOf(targetLoadOf(load), read.split.part) : targetLoadOf(load);
+    this.#view = ends.view;
     this.#source = ends.source;
     this.#sink = ends.sink;
     this.#dirty = DirtyRecorder.forSplit(runtime, load, read.index, read.attempt);
@@ -81,13 +100,13 @@ class SplitStaging {
 
   async committedBefore(): Promise<Receipt | undefined> {
     const { attempt, index } = this.#read;
-    return attempt > 1 ? this.#sink.receipt?.(targetLoadOf(this.#load), index) : undefined;
+    return attempt > 1 ? this.#sink.receipt?.(this.#staged, index) : undefined;
   }
 
   /** Gives nothing where a row needs a closer look, which only the checked way can take. */
   async piped(): Promise<Receipt | undefined> {
     const { pipe: format, transform } = this.#load.plan;
-    if (!format) {
+    if (!format || this.#read.split.hasTies || this.#read.given) {
       return undefined;
     }
     const columns = transform.outputs.flatMap(({ from }) => ('input' in from && transform.inputs[from.input]) || []);
@@ -97,42 +116,58 @@ class SplitStaging {
       return rowsRead;
     };
     const attempt = this.#attempt(async () => rowsRead);
-    return unlessUnfit(this.#sink.stagePipe?.(targetLoadOf(this.#load), format, feed, attempt));
+    return unlessUnfit(this.#sink.stagePipe?.(this.#staged, format, feed, attempt));
   }
 
   async checked(): Promise<Receipt> {
     const spool = await this.#openSpool();
-    const scan = await this.#source.read(this.#read, spool);
+    const scan = this.#read.given?.scan ?? (await this.#source.read(this.#read, spool));
+    await (this.#staged.part && this.#sink.prepare(this.#staged));
     // A pipe needs no DuckDB, which is slow to load.
     const { createBatch } = await import('../values/batch');
-    const batch = createBatch(this.#load.plan.transform, scan, spool);
+    const batch = createBatch(this.#transform(), scan, spool);
     await this.#runtime.store.loads.addNotes(this.#load.key, scan.notes ?? []);
     const attempt = this.#attempt(async () => {
       const rowsRead = await batch.rowsEntered();
       await this.#runtime.store.splits.progress(this.#read, this.#read.attempt, { rowsRead });
       for await (const rows of batch.dirtyRows()) {
-        await this.#dirty.add(rows, 'source');
+        await this.#dirty.add(rows, this.#shape('source'));
       }
       return rowsRead;
     });
-    return this.#sink.stage(targetLoadOf(this.#load), batch, attempt);
+    return this.#sink.stage(this.#staged, batch, attempt);
   }
 
   async close(): Promise<void> {
     await this.#spool?.close();
   }
 
+  #transform(): Transform {
+    const { transform } = this.#load.plan;
+    const names = new Set(this.#staged.columns.map(({ name }) => name));
+    return { ...transform, outputs: transform.outputs.filter(({ target }) => names.has(target.name)) };
+  }
+
+  /** The key of a deleted row must never be replayed as a row. */
+  #shape(shape: RecordShape): RecordShape {
+    return this.#staged.part === 'removed' ? 'line' : shape;
+  }
+
   async #openSpool(): Promise<Spool> {
+    if (this.#read.given) {
+      return this.#read.given.spool;
+    }
     this.#spool ??= await this.#runtime.openSpool(this.#read.signal, this.#read.streams);
     return this.#spool;
   }
 
   #attempt(finishReading: () => Promise<number>): StageAttempt {
-    const { key, index: split, attempt, signal } = this.#read;
+    const { index: split, attempt, signal } = this.#read;
+    const { key } = this.#staged;
     return {
       ...{ key, split, attempt, signal },
       spool: () => this.#openSpool(),
-      reject: (rows) => this.#dirty.add(rows, 'target'),
+      reject: (rows) => this.#dirty.add(rows, this.#shape('target')),
       account: async (rowsStaged) => {
         const rowsRead = await finishReading();
         const rowsDirty = this.#dirty.count;
@@ -144,7 +179,7 @@ class SplitStaging {
             `${this.#load.source}, ${this.#read.split.label}: ${counts}. Nothing was published`,
           );
         }
-        return { attempt, rowsRead, rowsStaged, rowsDirty };
+        return { attempt, rowsRead, rowsStaged, rowsDirty, part: this.#read.split.part, view: this.#view() };
       },
     };
   }

@@ -1,6 +1,7 @@
 import { DAY_MILLIS, HOUR_MILLIS } from '../../definitions/duration';
 import { reportDirtyRows } from '../dirty/report';
 import type { Runtime } from '../runtime';
+import { dropOrphanedStreams } from '../sync/edit';
 import { abandon, cleanUp, tolerating } from './clean-up';
 import { type StoredLoad, storedLoad } from './load-plan';
 import { conclude } from './turn';
@@ -52,6 +53,7 @@ export async function sweep(runtime: Runtime, signal: AbortSignal): Promise<void
       });
     }
   }
+  await dropOrphanedStreams(runtime, signal);
   if (runRetentionDays > 0) {
     await runtime.store.retention.forgetBefore(Math.round(Date.now() - runRetentionDays * DAY_MILLIS), signal);
   }

@@ -49,6 +49,12 @@ export function settle(runtime: Runtime, { key, plan }: StoredLoad, outcome: Out
     if (!(await store.loads.settle(key, outcome))) {
       return;
     }
+    if (plan.sync) {
+      await store.cursors.settle(plan.sync.cursorId, key);
+    }
+    if (plan.sync?.ties) {
+      await store.marks.settle(plan.sync.cursorId, key);
+    }
     if (plan.history) {
       await store.knownColumns.save(plan.history.key, plan.history.columns);
     }

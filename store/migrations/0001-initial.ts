@@ -1,7 +1,4 @@
-import { type Kysely, sql } from 'kysely';
-
-/** Plain SQL that SQLite and PostgreSQL both take. */
-const STATEMENTS = [
+export const STATEMENTS = [
   `create table definitions (
     kind text not null, name text not null, version integer not null,
     text text not null, file text, synced integer not null, removed integer not null, created_at bigint not null,
@@ -98,9 +95,3 @@ const STATEMENTS = [
   'create table lease_lock (changes bigint not null)',
   'insert into lease_lock values (0)',
 ];
-
-export async function up(database: Kysely<unknown>): Promise<void> {
-  for (const statement of STATEMENTS) {
-    await sql.raw(statement).execute(database);
-  }
-}

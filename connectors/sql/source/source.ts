@@ -30,7 +30,7 @@ export interface SourceDialect<Session extends SqlSession, Described extends Tab
   /** Gives nothing where the size cannot be had cheaply, and is of no use for splitting. */
   survey(session: Session, subject: TableToSplit<Described>, request: PlanRequest): Promise<Survey | undefined>;
   formOf(column: Column): Pick<SourceColumn, 'form' | 'alsoText'>;
-  readonly cursors?: CursorDialect<Session, Described>;
+  readonly cursors: CursorDialect<Session, Described>;
 }
 
 type Shard<Described extends Table> = Omit<TableToSplit<Described>, 'key'>;
@@ -143,11 +143,11 @@ export abstract class SqlSource<Session extends SqlSession, Described extends Ta
 
   gauge<Result>(column: SourceColumn, signal: AbortSignal, use: (gauge: Gauge) => Promise<Result>): Promise<Result> {
     const subject = { ...(this.#shards[0] as Shard<Described>), column };
-    return this.database.use({ signal }, (session) => use(gaugeOf(this.#dialect.cursors!, session, subject)));
+    return this.database.use({ signal }, (session) => use(gaugeOf(this.#dialect.cursors, session, subject)));
   }
 
   planKeys(key: readonly SourceColumn[], values: readonly (readonly string[])[]): Pick<ReadPlan, 'splits' | 'shared'> {
-    const { compare } = this.#dialect.cursors!;
+    const { compare } = this.#dialect.cursors;
     const rows = values.map((row) => key.map((column, index) => compare(column, '=', row[index] ?? '')).join(' and '));
     const detail: SplitDetail = { shard: 0, where: rows.map((row) => `(${row})`).join(' or '), orderBy: [] };
     return { splits: [{ label: 'changed rows', detail }], shared: this.#shards[0]?.selection.numbers ?? [] };
@@ -195,7 +195,7 @@ export abstract class SqlSource<Session extends SqlSession, Described extends Ta
     request: PlanRequest,
   ): Promise<{ ranges: Range[]; survey?: Survey | undefined }> {
     const { window, splitRows = FEW_ROWS } = request;
-    const cursors = this.#dialect.cursors!;
+    const cursors = this.#dialect.cursors;
     const where = window ? windowSql(cursors, window, session.words.quoteIdentifier(window.column.name)) : '';
     const few = Math.min(FEW_ROWS, splitRows);
     const rows = window && (await cursors.countUpTo(session, whole.selection, where, few + 1));

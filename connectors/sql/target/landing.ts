@@ -100,6 +100,10 @@ export class Landing<Session extends SqlSession, Described extends Table> {
    */
   async #clear(moves: Moves): Promise<readonly string[] | undefined> {
     const { session, load } = this.#job;
+    if (load.mirror && load.mode === 'upsert' && (await this.#mayTradeValues())) {
+      const isChanged = `exists (select 1 from ${this.#staging} as staged where ${session.words.sameKey(load.keyColumns)})`;
+      await session.run(this.#dialect.deleteSql(this.#target, 'target', isChanged));
+    }
     if (load.mode !== 'overwrite') {
       return load.mode === 'upsert' ? load.keyColumns : undefined;
     }
@@ -120,6 +124,20 @@ export class Landing<Session extends SqlSession, Described extends Table> {
     }
     await ((references.length === 0 && moves.clear?.()) || session.run(`delete from ${this.#target}`));
     return undefined;
+  }
+
+  /**
+   * Rows of a mirror may have passed a unique value on in several steps, of which a batch has only the outcome. Updates
+   * would then collide, so the old rows go first where nothing is lost by that.
+   */
+  async #mayTradeValues(): Promise<boolean> {
+    const { columns, uniqueKeys } = this.#table;
+    const written = columns.filter(({ generated }) => !generated).map(({ name }) => name);
+    return (
+      uniqueKeys.some((unique) => !isSameSet(unique.columns, this.#job.load.keyColumns)) &&
+      this.#writesAll(written) &&
+      (await this.#dialect.references(this.#job, this.#table)).length === 0
+    );
   }
 
   async #screenKeys(sieve: Sieve<Session>, merges: boolean): Promise<void> {

@@ -41,8 +41,8 @@ export class Ledger {
     );
   }
 
-  async forgetSplits(): Promise<void> {
-    const remove = `delete from ${this.#table} where load_key = ${this.#key} and part > ${PUBLISHED}`;
+  async forget(parts: 'splits' | 'all'): Promise<void> {
+    const remove = `delete from ${this.#table} where load_key = ${this.#key} and part ${parts === 'all' ? '>=' : '>'} ${PUBLISHED}`;
     await this.#session.run(remove).catch(unlessMissing);
   }
 }

@@ -13,9 +13,13 @@ export function placeOf(target: TableName, stagingSchema: string | undefined, ke
   const schema = stagingSchema ?? target.schema;
   return {
     target,
-    staging: { schema, name: `${OWN_PREFIX}stage_${key}` },
+    staging: stagingOf(schema, key),
     ledger: { schema, name: `${OWN_PREFIX}ledger` },
   };
+}
+
+export function stagingOf(schema: string, key: string): TableName {
+  return { schema, name: `${OWN_PREFIX}stage_${key}` };
 }
 
 export function stagingLost({ session, place }: Pick<Job, 'session' | 'place'>): Failure {

@@ -1,34 +1,36 @@
 import { Failure, messageOf } from '../../../definitions/failure';
 import type { TargetColumn } from '../../columns';
-import type { Load, Outcome } from '../../contract';
+import type { Load, Outcome, Receipt, Turn } from '../../contract';
 import type { Table } from '../dialect';
 import { isMissing, SqlFailure } from '../failure';
 import type { SqlSession } from '../session';
 import type { TableName } from '../words';
-import type { PublishJob, TargetDialect } from './dialect';
+import type { Job, PublishJob, TargetDialect } from './dialect';
 import { Landing } from './landing';
 import { Ledger, PUBLISHED } from './ledger';
 import { seal, stagingLost } from './place';
 import { Sieve } from './sieve';
+import { Thinning } from './thinning';
 
 /** The one transaction in which a load becomes visible. */
 export class Publication<Session extends SqlSession, Described extends Table> {
   readonly #dialect: TargetDialect<Session, Described>;
-  readonly #job: PublishJob<Session>;
+  /** Its `rowsStaged` is known once the staged rows are thinned. */
+  #job: PublishJob<Session>;
   readonly #session: Session;
   readonly #ledger: Ledger;
   readonly #target: string;
 
-  constructor(dialect: TargetDialect<Session, Described>, job: PublishJob<Session>) {
+  constructor(dialect: TargetDialect<Session, Described>, job: Job<Session>, turn: Turn) {
     this.#dialect = dialect;
-    this.#job = job;
+    this.#job = { ...job, turn, rowsStaged: 0 };
     this.#session = job.session;
     this.#ledger = new Ledger(job);
     this.#target = job.session.words.qualified(job.place.target);
   }
 
-  async publish(): Promise<Outcome> {
-    const outcome = (await this.#lockAndLook()) ?? (await this.#finish(await this.#write()));
+  async publish(receipts: readonly Receipt[]): Promise<Outcome> {
+    const outcome = (await this.#lockAndLook()) ?? (await this.#finish(await this.#write(receipts)));
     await this.#session.run('commit');
     return outcome;
   }
@@ -53,14 +55,17 @@ export class Publication<Session extends SqlSession, Described extends Table> {
     return renamed ? this.#finish(renamed) : published;
   }
 
-  async #write(): Promise<Outcome> {
-    const { load, writer, turn, rowsStaged } = this.#job;
-    await this.#dialect
-      .lockStaging(this.#job, 'publish')
-      .catch((error) => Promise.reject(isMissing(error) ? stagingLost(this.#job) : error));
+  async #write(receipts: readonly Receipt[]): Promise<Outcome> {
+    const { load, writer, turn } = this.#job;
+    const unlessLost = (error: unknown): Promise<never> =>
+      Promise.reject(isMissing(error) ? stagingLost(this.#job) : error);
+    await this.#dialect.lockStaging(this.#job, 'publish').catch(unlessLost);
     const existing = await this.#lockTarget();
+    const thinning = new Thinning(this.#dialect, this.#job, receipts);
+    const rowsStaged = await thinning.thinStaging({ hasTarget: existing !== undefined }).catch(unlessLost);
+    this.#job = { ...this.#job, rowsStaged };
     const mustNotEmpty = load.mode === 'overwrite' && !writer.allowEmpty && existing && (await this.#hasRows());
-    const rowsDirty = await this.#land(existing);
+    const rowsDirty = await this.#land(existing, () => thinning.deleteRemoved().catch(unlessLost));
     await turn.checkLimits();
     if (mustNotEmpty && rowsStaged === rowsDirty) {
       throw new Failure(
@@ -68,12 +73,12 @@ export class Publication<Session extends SqlSession, Described extends Table> {
         `overwrite would replace the rows of ${this.#target} with none. Set "allowEmpty": true if that is meant`,
       );
     }
-    return outcomeOf(this.#job, rowsDirty);
+    return outcomeOf({ ...this.#job, rowsStaged: rowsStaged + thinning.rowsRemoved }, rowsDirty);
   }
 
   /** The ledger comes before `postSqls`, so that a procedure which commits cannot land the rows without it. */
   async #finish(outcome: Outcome): Promise<Outcome> {
-    await this.#ledger.forgetSplits();
+    await this.#ledger.forget('splits');
     await this.#ledger.write(PUBLISHED, outcome);
     await this.#runOwn('postSqls').catch(async (error) => {
       if (error instanceof OwnSqlFailure) {
@@ -86,7 +91,7 @@ export class Publication<Session extends SqlSession, Described extends Table> {
   }
 
   /** Gives the number of rows that the target has rejected. */
-  async #land(existing: Described | undefined): Promise<number> {
+  async #land(existing: Described | undefined, deleteRemoved: () => Promise<void>): Promise<number> {
     const [dialect, job] = [this.#dialect, this.#job];
     const sieveOf = (table: TableName): Sieve<Session> =>
       new Sieve(dialect, this.#session, this.#session.words.qualified(table), job.load.columns, job.turn);
@@ -99,7 +104,9 @@ export class Publication<Session extends SqlSession, Described extends Table> {
       return 0;
     }
     const sieve = sieveOf(job.place.staging);
-    await new Landing(dialect, job, await this.#prepareTarget(existing)).land(sieve);
+    const table = await this.#prepareTarget(existing);
+    await deleteRemoved();
+    await new Landing(dialect, job, table).land(sieve);
     return sieve.rejected;
   }
 

@@ -1,5 +1,4 @@
 import type { WriterParameters } from '../../../definitions/task';
-import { sum } from '../../bulk/sum';
 import type { TargetColumn } from '../../columns';
 import type {
   Batch,
@@ -81,16 +80,14 @@ export abstract class SqlSink<Session extends SqlSession, Described extends Tabl
   }
 
   conclude(load: Load, turn: Turn): Promise<Outcome | undefined> {
-    return this.#inTurn(load, turn, (job) =>
-      new Publication(this.#dialect, { ...job, turn, rowsStaged: 0 }).conclude(),
-    );
+    return this.#inTurn(load, turn, (job) => new Publication(this.#dialect, job, turn).conclude());
   }
 
   discard(load: Load): Promise<void> {
     return this.at(load, {}, async (job) => {
       await this.#dialect.endSessions(job.session, load.key);
       await this.#dialect.dropStaging(job);
-      await new Ledger(job).forgetSplits();
+      await new Ledger(job).forget(load.isFleeting ? 'all' : 'splits');
     });
   }
 
@@ -126,8 +123,7 @@ export abstract class SqlSink<Session extends SqlSession, Described extends Tabl
     receipts: readonly Receipt[],
     turn: Turn,
   ): Promise<Outcome> {
-    const rowsStaged = sum(receipts.map((receipt) => receipt.rowsStaged));
-    return this.#inTurn(load, turn, (job) => new Publication(dialect, { ...job, turn, rowsStaged }).publish());
+    return this.#inTurn(load, turn, (job) => new Publication(dialect, job, turn).publish(receipts));
   }
 
   protected at<Result>(

@@ -1,0 +1,115 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ChangeBatch } from '../../changes/batch';
+import type { Feed } from '../../contract';
+import type { Session } from '../session';
+import { type DecodedTable, Decoder } from './decoder';
+import type { Messages } from './messages';
+import { numberOf, positionAt } from './positions';
+import { SPELLING } from './spelling';
+import type { View } from './view';
+
+const [DATA, STATUS] = Buffer.from('wr');
+/** Its kind, two positions and a time. */
+const DATA_HEADER_BYTES = 25;
+const STATUS_BYTES = 34;
+const WAIT_MILLIS = 25;
+/** The server sends each message by itself. Waking for each would cost more than reading it. */
+const FEW_BYTES = 32 * 1024;
+const GATHER_MILLIS = 2;
+
+export interface Present {
+  view(tables: readonly DecodedTable[], transactions: readonly number[]): Promise<View>;
+  head(): Promise<string>;
+}
+
+/** One START_REPLICATION. */
+export class PostgresFeed implements Feed {
+  readonly spelling = SPELLING;
+  confirmed: string | undefined;
+  readonly #session: Session;
+  readonly #messages: Messages;
+  readonly #tables: readonly DecodedTable[];
+  readonly #decoder: Decoder;
+  readonly #present: Present;
+
+  constructor(session: Session, messages: Messages, tables: readonly DecodedTable[], present: Present, head: string) {
+    this.#session = session;
+    this.#messages = messages;
+    this.#tables = tables;
+    this.#decoder = new Decoder(tables, head);
+    this.#present = present;
+  }
+
+  async collect(batch: ChangeBatch, isEnough: () => boolean): Promise<void> {
+    this.#decoder.transactions = [];
+    await this.#read(batch, isEnough);
+    const doubted = (): DecodedTable[] =>
+      this.#tables.filter(({ rereads }, index) => {
+        const rows = batch.tables[index];
+        return rows?.hasUnknown || (rereads && rows?.spool.rows);
+      });
+    if (doubted().length > 0) {
+      const view = await this.#present.view(this.#tables, this.#decoder.transactions);
+      batch.snapshot = view;
+      const head = await this.#present.head();
+      await this.#read(batch, () => batch.reached >= head, view);
+    }
+  }
+
+  confirm(position: string): void {
+    this.confirmed = position;
+    this.#report();
+  }
+
+  /** With a view, it stops before the first transaction that the view does not see. */
+  async #read(batch: ChangeBatch, isEnough: () => boolean, view?: View): Promise<void> {
+    const decoder = this.#decoder;
+    while (!this.#decodeReceived(batch, isEnough, view)) {
+      await batch.flushIfFull();
+      const received = await this.#session.while(() => this.#messages.receive(WAIT_MILLIS));
+      if (received === 0) {
+        // The answer tells how far the server has read, which it may have without finding a change.
+        this.#report();
+        if (!decoder.isInTransaction && isEnough()) {
+          return;
+        }
+      } else if (received < FEW_BYTES) {
+        await sleep(GATHER_MILLIS);
+      }
+    }
+  }
+
+  /** Gives whether the batch is complete. */
+  #decodeReceived(batch: ChangeBatch, isEnough: () => boolean, view: View | undefined): boolean {
+    const [messages, decoder] = [this.#messages, this.#decoder];
+    for (let at = messages.peek(); at >= 0; at = messages.peek()) {
+      const { bytes } = messages;
+      if (bytes.view.getUint8(at) === DATA) {
+        const begun = view && Decoder.begunBy(bytes, at + DATA_HEADER_BYTES);
+        if (begun !== undefined && !view?.sees(begun)) {
+          return true;
+        }
+        decoder.decode(bytes, at + DATA_HEADER_BYTES, batch);
+      } else if (!decoder.isInTransaction) {
+        const read = positionAt(bytes.view, at + 1);
+        batch.reached = read > batch.reached ? read : batch.reached;
+      }
+      messages.drop();
+      if (!decoder.isInTransaction && isEnough()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Says what is written, flushed and applied, and asks for an answer. A position of zero moves nothing. */
+  #report(): void {
+    const status = Buffer.alloc(STATUS_BYTES);
+    status.writeUInt8(STATUS as number);
+    for (const at of [1, 9, 17]) {
+      status.writeBigUInt64BE(this.confirmed ? numberOf(this.confirmed) : 0n, at);
+    }
+    status.writeUInt8(1, STATUS_BYTES - 1);
+    this.#session.sendCopyData(status);
+  }
+}

@@ -1,0 +1,126 @@
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ChangeLog, Feed, FollowedTable, PlacedTable, Position, Recopy, SourceTable } from '../../contract';
+import type { Database } from '../database';
+import { hasCode } from '../errors';
+import type { Session } from '../session';
+import { qualified, quoteIdentifier } from '../words';
+import { PostgresFeed, type Present } from './feed';
+import { Messages } from './messages';
+import { parsePosition } from './positions';
+import { checkPrerequisites } from './prerequisites';
+import { publishedRows, publishTable, reviewTables } from './published';
+import { POLL_MILLIS, Slot } from './slot';
+import { FEED_SETTINGS } from './spelling';
+import { openView } from './view';
+
+const CONFIRM_MILLIS = 2000;
+
+/** Logical replication through pgoutput. */
+export class PostgresLog implements ChangeLog {
+  readonly parse = parsePosition;
+  readonly #database: Database;
+  readonly #stream: string;
+
+  constructor(database: Database, stream: string) {
+    this.#database = database;
+    this.#stream = stream;
+  }
+
+  check(table: SourceTable, key: readonly string[], signal: AbortSignal): Promise<void> {
+    return this.#database.use({ signal }, (session) => checkPrerequisites(session, table, key));
+  }
+
+  begin(table: SourceTable, signal: AbortSignal): Promise<Position> {
+    return this.#database.use({ signal }, (session) => publishTable(session, this.#stream, table));
+  }
+
+  review(tables: readonly PlacedTable[], signal: AbortSignal): Promise<(Position | Recopy)[]> {
+    return this.#database.use({ signal }, (session) => reviewTables(session, this.#stream, tables));
+  }
+
+  /** A feed reads only what is flushed. This commit flushes all before it, asynchronous commits too. */
+  head(signal: AbortSignal): Promise<string> {
+    return this.#database.use({ signal }, async (session) => {
+      const mark = "set local synchronous_commit = local; select pg_logical_emit_message(true, 'penstock', '')";
+      return parsePosition(String(await session.value(mark))) ?? '';
+    });
+  }
+
+  async follow<Result>(
+    followed: readonly FollowedTable[],
+    signal: AbortSignal,
+    use: (feed: Feed) => Promise<Result>,
+  ): Promise<Result> {
+    const [database, stream] = [this.#database, this.#stream];
+    const { tables, head } = await database.use({ signal }, async (session) => {
+      await new Slot(session, stream).free();
+      const rows = await publishedRows(
+        session,
+        stream,
+        followed.map(({ table }) => table),
+      );
+      return {
+        tables: followed.map((table, index) => ({ ...table, oid: rows[index]?.oid ?? 0 })),
+        head: parsePosition(String(await session.value('select pg_current_wal_insert_lsn()'))) ?? '',
+      };
+    });
+    const present: Present = {
+      view: (viewed, transactions) =>
+        openView(
+          database,
+          viewed.map(({ table }) => table),
+          transactions,
+          signal,
+        ),
+      head: () => this.head(signal),
+    };
+    const [from] = followed.map(({ position }) => position.text).sort();
+    const start = `start_replication slot ${stream} logical ${from} (proto_version '1', publication_names '${stream}')`;
+    return database.use({ signal, private: true, replicates: true }, async (session) => {
+      // A feed is silent for as long as its target takes. Its successor ends one that is frozen.
+      await session.run(`${FEED_SETTINGS}; set wal_sender_timeout = 0`);
+      return session.copyBoth(start, async (bytes: Readable) => {
+        const feed = new PostgresFeed(session, new Messages(bytes, session.place), tables, present, head);
+        const result = await use(feed);
+        await (feed.confirmed &&
+          database.use({ signal }, (other) => this.#untilConfirmed(other, feed.confirmed ?? '')));
+        return result;
+      });
+    });
+  }
+
+  leave(tables: readonly SourceTable[], signal: AbortSignal): Promise<void> {
+    return this.#database.use({ signal }, async (session) => {
+      for (const table of tables) {
+        await session
+          .run(`alter publication ${quoteIdentifier(this.#stream)} drop table only ${qualified(table)}`)
+          .catch((error) => (hasCode(error, '42704', '42P01', '3F000') ? undefined : Promise.reject(error)));
+      }
+    });
+  }
+
+  measure(position: string): ReturnType<ChangeLog['measure']> {
+    return this.#database.use({}, async (session) => {
+      const behind = 'select greatest(0, pg_wal_lsn_diff(pg_current_wal_lsn(), $1))::float8';
+      return {
+        behindBytes: position ? ((await session.value<number>(behind, [position])) ?? null) : null,
+        retainedBytes: (await new Slot(session, this.#stream).state())?.retainedBytes ?? null,
+      };
+    });
+  }
+
+  drop(): Promise<void> {
+    return this.#database.use({}, (session) => new Slot(session, this.#stream).drop());
+  }
+
+  async #untilConfirmed(session: Session, position: string): Promise<void> {
+    const slot = new Slot(session, this.#stream);
+    for (
+      const until = Date.now() + CONFIRM_MILLIS;
+      Date.now() < until && ((await slot.state())?.confirmed ?? '') < position;
+    ) {
+      await sleep(POLL_MILLIS);
+    }
+  }
+}

@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import type { Readable } from 'node:stream';
+import { Failure } from '../../../definitions/failure';
+import { LIMITS } from '../../../definitions/limits';
+import { type Bytes, bytesAt, withRoom } from '../../bulk/bytes';
+import { COPY_DATA, HEADER_BYTES } from '../copy-out';
+
+/** An update may carry the old row and the new, with bytes as two digits each. */
+const MOST_BYTES = 4 * LIMITS.rowBytes;
+
+/** Cuts the bytes of a replication stream into its messages. */
+export class Messages {
+  /** Its place is free for the reader's use. */
+  bytes: Bytes = bytesAt(Buffer.alloc(0));
+  readonly #stream: Readable;
+  readonly #place: string;
+  #next = 0;
+  #filled = 0;
+
+  constructor(stream: Readable, place: string) {
+    this.#stream = stream;
+    this.#place = place;
+  }
+
+  /** Where the body of the next message stands, or -1 until all of it has come. */
+  peek(): number {
+    const { view } = this.bytes;
+    while (this.#next + HEADER_BYTES <= this.#filled) {
+      const length = view.getInt32(this.#next + 1);
+      if (length > MOST_BYTES) {
+        throw new Failure('permanent', `${this.#place}: a row is longer than ${LIMITS.rowBytes / 1024 / 1024} MiB`);
+      }
+      if (this.#next + 1 + length > this.#filled) {
+        break;
+      }
+      if (view.getUint8(this.#next) === COPY_DATA) {
+        return this.#next + HEADER_BYTES;
+      }
+      this.drop();
+    }
+    return -1;
+  }
+
+  /** The one that `peek` has shown. */
+  drop(): void {
+    this.#next += 1 + this.bytes.view.getInt32(this.#next + 1);
+  }
+
+  /** Waits no longer than so. Gives the number of bytes that have come. */
+  async receive(millis: number): Promise<number> {
+    const stream = this.#stream;
+    if (stream.readableLength === 0) {
+      stream.read(0);
+      await once(stream, 'readable', { signal: AbortSignal.timeout(millis) }).catch(() => {});
+    }
+    const chunk: Buffer | null = stream.read();
+    if (stream.readableEnded || stream.destroyed) {
+      throw new Failure('transient', `${this.#place}: the server has ended the stream of changes`);
+    }
+    if (chunk) {
+      const rest = this.#filled - this.#next;
+      this.bytes.buffer.copyWithin(0, this.#next, this.#next > 0 ? this.#filled : 0);
+      this.bytes.at = rest;
+      this.bytes = withRoom(this.bytes, chunk.length);
+      this.#next = 0;
+      this.#filled = rest + chunk.copy(this.bytes.buffer, rest);
+    }
+    return chunk?.length ?? 0;
+  }
+}

@@ -1,0 +1,52 @@
+import type { Spool } from '../../../connectors/bulk/spool';
+import { OPERATIONS } from '../../../connectors/changes/batch';
+import type { Scan } from '../../../connectors/contract';
+import { fieldOf, keyFields, openChanges, readAgain, scanOf, type TableChanges } from './scans';
+
+export interface MirrorScans {
+  /** The last state of each changed key that is still there. */
+  readonly rows: Scan;
+  /** The others. */
+  readonly removed: Scan;
+}
+
+/** What a batch comes to for a mirror. Only the changes after its last TRUNCATE count. */
+export async function mirrorScans(changes: TableChanges, spool: Spool): Promise<MirrorScans> {
+  const { followed, inputs, rows, rereads } = changes;
+  await openChanges(changes, spool);
+  const key = keyFields(followed).join(', ');
+  const truncates = `SELECT max(sequence) FROM changes WHERE operation = ${OPERATIONS.truncate}`;
+  const counting = rows.counts[OPERATIONS.truncate] ? `sequence > (${truncates})` : 'true';
+  const fate = `CASE WHEN operation = ${OPERATIONS.delete} THEN 1 WHEN ${rereads} OR "unknown" IS NOT NULL THEN 2 ELSE 0 END`;
+  // One number holds a change's place and its fate, so that finding the last takes only the key's columns.
+  await spool.query(`CREATE TEMP TABLE latest AS SELECT last // 4 AS sequence, last % 4 AS fate
+    FROM (SELECT max(sequence::BIGINT * 4 + ${fate}) AS last FROM changes WHERE ${counting} GROUP BY ${key})`);
+  const [[kept, deleted, doubted] = []] = await spool.query(
+    `SELECT ${[0, 1, 2].map((each) => `count(*) FILTER (fate = ${each})`)} FROM latest`,
+  );
+  const having = (each: number): string =>
+    `(FROM changes WHERE sequence::BIGINT IN (SELECT sequence FROM latest WHERE fate = ${each}))`;
+  const values = inputs.map((input) => fieldOf(followed, input) ?? 'NULL::VARCHAR');
+  const keyValues = inputs.map(
+    (input, index) => (followed.key.includes(input.name) && values[index]) || 'NULL::VARCHAR',
+  );
+  const logged = scanOf(values, having(0), kept, '"position"');
+  if (!doubted) {
+    return { rows: logged, removed: scanOf(keyValues, having(1), deleted, '"position"') };
+  }
+  await spool.query(`CREATE TEMP TABLE doubted AS SELECT ${key} FROM ${having(2)}`);
+  await readAgain(changes, 'doubted', inputs, spool);
+  // A collation may find a row under two spellings of its key.
+  await spool.query(`CREATE TEMP TABLE found AS SELECT DISTINCT * FROM again ANTI JOIN ${having(0)} logged USING (${key});
+    CREATE TEMP TABLE gone AS SELECT ${key} FROM ${having(1)} UNION ALL FROM doubted ANTI JOIN again USING (${key})`);
+  const [[found, gone] = []] = await spool.query('SELECT (SELECT count(*) FROM found), (SELECT count(*) FROM gone)');
+  const again = scanOf(
+    inputs.map((_, index) => `c${index}`),
+    'found',
+    found,
+  );
+  return {
+    rows: { ...logged, query: `${logged.query} UNION ALL ${again.query}`, rows: logged.rows + again.rows },
+    removed: scanOf(keyValues, 'gone', gone),
+  };
+}

@@ -1,0 +1,150 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Spool } from '../../../connectors/bulk/spool';
+import { type ChangeBatch, type ChangeRows, OPERATIONS, type Spelling } from '../../../connectors/changes/batch';
+import type { FollowedTable, Load, Position, Scan } from '../../../connectors/contract';
+import { Failure } from '../../../definitions/failure';
+import type { Cursor } from '../../../store/cursors';
+import type { StoredSplit } from '../../../store/splits';
+import { withConnections } from '../../connections';
+import { stagingNeeds } from '../../protocol/hold';
+import { finishLoad } from '../../protocol/load';
+import type { LoadDesign } from '../../protocol/load-plan';
+import { open } from '../../protocol/open';
+import { stage } from '../../protocol/stage';
+import { widens } from '../../values/compatibility';
+import type { Following } from '../following';
+import { cursorFor, isSameTarget, onCursor, type SyncSubject } from '../subject';
+import { rereadsAll } from './batches';
+import { type Capture, type CaptureState, designCapture, typesOf } from './capture';
+import { logScan } from './log-scan';
+import { mirrorScans } from './mirror-scans';
+
+export type PlacedCursor = Cursor<CaptureState> & { readonly position: string; readonly state: CaptureState };
+
+/** One table of a feed. Each batch with changes of it is one load. */
+export class TableFollower {
+  readonly subject: SyncSubject;
+  /** As it was when the feed began. */
+  readonly cursor: PlacedCursor;
+  /** As the store has it. */
+  position: Position;
+  readonly #following: Following;
+  readonly #capture: Capture;
+
+  constructor(following: Following, subject: SyncSubject, cursor: PlacedCursor, capture: Capture) {
+    this.#following = following;
+    this.subject = subject;
+    this.cursor = cursor;
+    this.#capture = capture;
+    this.position = { text: cursor.position, detail: cursor.state.detail };
+  }
+
+  get followed(): FollowedTable {
+    const { followed, design } = this.#capture;
+    const views = this.state.seen?.views ?? [];
+    return { ...followed, table: this.subject.table, position: this.position, views, rereads: rereadsAll(design.plan) };
+  }
+
+  get state(): CaptureState {
+    return this.#stateAt(this.position);
+  }
+
+  /** Why the target no longer has the rows that the cursor stands for, if so. */
+  reasonToCopy({ design, followed, isMirror } = this.#capture): string | undefined {
+    const { target, types } = this.cursor.state;
+    const retyped = followed.columns.find(({ name, type }) => {
+      const before = Object.hasOwn(types, name) ? types[name] : undefined;
+      return before && !isDeepStrictEqual(before, type) && !(widens(before, type) && before.kind === type.kind);
+    });
+    if (retyped) {
+      return `column "${retyped.name}" has another type`;
+    }
+    const isGone = isMirror && (!design.targetExists || !isSameTarget(target, design));
+    return isGone ? `${design.target} is not the table that had its rows` : undefined;
+  }
+
+  /** Fails with `startOver` where the feed must begin again. */
+  async apply(rows: ChangeRows, batch: ChangeBatch, spelling: Spelling): Promise<void> {
+    const following = this.#following;
+    const { runtime, signal, ends } = following;
+    const reached = { text: batch.reached, detail: rows.detail ?? this.position.detail };
+    let capture = this.#capture;
+    const request = following.request(this.subject, [ends.to.dataSource.name], async () => {
+      capture = await this.#captureNow();
+      return this.#design(capture, rows, reached, batch.committedAt / 1000);
+    });
+    const { key, plan } = await open(runtime, request, signal);
+    const reservation = { holder: key, runId: request.runId, needs: stagingNeeds(plan, false) };
+    await withConnections(runtime, reservation, signal, () =>
+      runtime.withSpool(signal, async (spool) => {
+        const scans = await this.#scans(capture, rows, batch, spelling, spool);
+        for (const [index, scan] of scans.slice(0, plan.read.splitCount).entries()) {
+          await stage(runtime, { key, index, streams: 1, given: { scan, spool } }, signal);
+        }
+      }),
+    );
+    await finishLoad(runtime, key, signal);
+    this.position = reached;
+    await following.fold(key);
+  }
+
+  /** The table is described for every batch, so that no change is written without a column that has come since. */
+  async #captureNow(): Promise<Capture> {
+    const { runtime, signal } = this.#following;
+    const { source } = this.subject.cursor;
+    const cursor = await cursorFor(runtime, this.subject);
+    if (cursor?.position !== this.position.text || cursor.edits !== this.cursor.edits) {
+      throw new Failure('startOver', `the cursor on ${source} has been moved`);
+    }
+    const capture = await designCapture(runtime, this.subject, signal);
+    if (!isDeepStrictEqual(capture.followed, this.#capture.followed) || this.reasonToCopy(capture)) {
+      throw new Failure('startOver', `${source} or its target has been altered`);
+    }
+    return capture;
+  }
+
+  #design({ design, isMirror }: Capture, rows: ChangeRows, reached: Position, currentAt: number): LoadDesign {
+    const truncates = isMirror && rows.counts[OPERATIONS.truncate] !== 0;
+    const mayRemove = rows.counts[OPERATIONS.delete] !== 0 || rows.hasUnknown || rereadsAll(design.plan);
+    const load: Partial<Load> = {
+      isFleeting: true,
+      ...(isMirror && { mirror: 'changes' }),
+      ...(truncates && { mode: 'overwrite' }),
+    };
+    const { plan, ...rest } = onCursor(design, this.subject, { kind: 'changes' }, load);
+    const move = { position: reached.text, state: this.#stateAt(reached), currentAt: Math.floor(currentAt) };
+    return {
+      ...rest,
+      plan: { ...plan, origin: { kind: 'changes' }, pipe: undefined },
+      async planReads({ key } = {}) {
+        const removed: StoredSplit = { label: 'deleted keys', detail: null, part: { kind: 'removed', key: `${key}r` } };
+        const splits = [{ label: 'changes', detail: null }, ...(isMirror && mayRemove && !truncates ? [removed] : [])];
+        return { splits, move, shared: null, stable: false, splitBy: 'transactions' };
+      },
+    };
+  }
+
+  async #scans(
+    { design, followed, isMirror }: Capture,
+    rows: ChangeRows,
+    batch: ChangeBatch,
+    spelling: Spelling,
+    spool: Spool,
+  ): Promise<Scan[]> {
+    const changes = {
+      ...{ rows, spelling, followed, source: design.planner, signal: this.#following.signal },
+      ...{ inputs: design.plan.transform.inputs, rereads: rereadsAll(design.plan), snapshot: batch.snapshot?.id },
+    };
+    if (!isMirror) {
+      return [await logScan(changes, spool)];
+    }
+    const { rows: kept, removed } = await mirrorScans(changes, spool);
+    return [kept, removed];
+  }
+
+  #stateAt({ text, detail }: Position): CaptureState {
+    const { table, target, seen } = this.cursor.state;
+    const types = typesOf(this.#capture.followed);
+    return { table, target, detail, types, seen: seen && text < seen.until ? seen : undefined };
+  }
+}
