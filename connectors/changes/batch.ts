@@ -56,6 +56,13 @@ export class ChangeBatch {
     this.committedAt = committedAtMicros;
   }
 
+  /** A log that is read from further back does not take the batch back with it. */
+  reach(position: string): void {
+    if (position > this.reached) {
+      this.reached = position;
+    }
+  }
+
   /** To be awaited after each chunk of the log, within a transaction too, but never within a row. */
   async flushIfFull(): Promise<void> {
     for (const { spool } of this.tables) {

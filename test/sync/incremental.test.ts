@@ -336,7 +336,7 @@ test('an overwrite replaces its partition once, and later runs of that day add t
     partition: [{ name: 'dt', value: '${DATE}' }],
   });
   const task = syncTask(workspace, 'daily', { from: fromTable('daily', { incremental: { column: 'id' } }), to });
-  await disk.put('daily/dt=2025-06-01/old.jsonl', '{"id":0}\n');
+  await disk.write('daily/dt=2025-06-01/old.jsonl', '{"id":0}\n');
   for (const [id, date] of [
     [2, '2025-06-01'],
     [3, '2025-06-01'],
@@ -347,7 +347,7 @@ test('an overwrite replaces its partition once, and later runs of that day add t
   }
   const files = (await disk.list('daily')).filter((path) => path.endsWith('.jsonl'));
   const found = await Promise.all(
-    files.map(async (path) => `${/dt=[\d-]+/.exec(path)} ${String(await disk.get(path)).trim()}`),
+    files.map(async (path) => `${/dt=[\d-]+/.exec(path)} ${String(await disk.read(path)).trim()}`),
   );
   expect(found.sort()).toEqual(['dt=2025-06-01 {"id":1}', 'dt=2025-06-01 {"id":2}', 'dt=2025-06-02 {"id":3}']);
 });

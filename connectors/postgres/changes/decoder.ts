@@ -90,7 +90,7 @@ export class Decoder {
       batch.begin(this.#position, view.getInt32(at + 8) * 2 ** 32 + view.getUint32(at + 12) + EPOCH_MICROS);
     } else if (kind === COMMIT) {
       this.isInTransaction = false;
-      batch.reached = positionAt(view, at + 9);
+      batch.reach(positionAt(view, at + 9));
     } else if (kind === RELATION) {
       this.#describe(bytes, at);
     } else if (kind === TRUNCATE) {

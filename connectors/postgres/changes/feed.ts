@@ -91,8 +91,7 @@ export class PostgresFeed implements Feed {
         }
         decoder.decode(bytes, at + DATA_HEADER_BYTES, batch);
       } else if (!decoder.isInTransaction) {
-        const read = positionAt(bytes.view, at + 1);
-        batch.reached = read > batch.reached ? read : batch.reached;
+        batch.reach(positionAt(bytes.view, at + 1));
       }
       messages.drop();
       if (!decoder.isInTransaction && isEnough()) {
