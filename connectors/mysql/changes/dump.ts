@@ -40,6 +40,8 @@ export const BEFORE_DUMP = `set ${[
 const BINLOG_DUMP = 0x12;
 const EVENT_MARK = 0;
 const CHECKSUM_BYTES = 4;
+/** These hold no value and no name, and checking each small event is a large part of the work. */
+const UNCHECKED: readonly number[] = [EVENTS.gtid, EVENTS.anonymousGtid, EVENTS.xid];
 const MOST_WAITING_BYTES = 1024 * 1024;
 
 /**
@@ -102,15 +104,12 @@ export class Dump {
   #add(buffer: Buffer, start: number, end: number): void {
     const bytes = buffer === this.#bytes?.buffer ? this.#bytes : bytesAt(buffer);
     this.#bytes = bytes;
-    if (buffer[start + 4] === EVENTS.format) {
+    const type = buffer[start + 4] as number;
+    if (type === EVENTS.format) {
       this.#hasChecksums = buffer[end - CHECKSUM_BYTES - 1] === 1;
     }
     const bodyEnd = this.#hasChecksums ? end - CHECKSUM_BYTES : end;
-    if (
-      this.#hasChecksums &&
-      crc32(new Uint8Array(buffer.buffer, buffer.byteOffset + start, bodyEnd - start)) !==
-        bytes.view.getUint32(bodyEnd, true)
-    ) {
+    if (this.#hasChecksums && !UNCHECKED.includes(type) && !fitsChecksum(bytes, start, bodyEnd)) {
       const way = 'Check the file with mysqlbinlog --verify-binlog-checksum';
       this.#fail(new Failure('failed', `${this.#place}: an event of the binary log fails its checksum. ${way}`));
     }
@@ -141,4 +140,8 @@ function requestOf({ filename, offset }: DumpStart): Buffer {
   packet.writeUInt32LE(offset, 5);
   packet.writeUInt32LE(randomInt(2 ** 30, 2 ** 31), 11);
   return packet;
+}
+
+function fitsChecksum({ buffer, view }: Bytes, start: number, end: number): boolean {
+  return crc32(new Uint8Array(buffer.buffer, buffer.byteOffset + start, end - start)) === view.getUint32(end, true);
 }

@@ -30,8 +30,8 @@ export class BinlogFeed implements Feed {
   readonly #server: LogServer;
   readonly #followers: readonly Follower[];
   readonly #interpreter: Interpreter;
-  /** Those that still want to hear of each position. */
-  #listening: readonly Follower[];
+  /** The least position that a follower must hear of. */
+  #awaited: string | undefined = '';
   #events: readonly LogEvent[] = [];
   #next = 0;
   #file = 0;
@@ -44,11 +44,10 @@ export class BinlogFeed implements Feed {
     this.#server = server;
     this.#followers = followers;
     this.#interpreter = interpreter;
-    this.#listening = followers;
   }
 
   async collect(batch: ChangeBatch, isEnough: () => boolean): Promise<void> {
-    await this.#readUntil(batch, () => isEnough() && !this.#listening.some(({ isInDoubt }) => isInDoubt));
+    await this.#readUntil(batch, () => isEnough() && !this.#followers.some(({ isInDoubt }) => isInDoubt));
     if (this.#followers.some((follower) => rereads(follower, batch))) {
       const head = await this.#server.head();
       await this.#readUntil(batch, () => this.#position >= head);
@@ -119,13 +118,12 @@ export class BinlogFeed implements Feed {
     if (position > batch.reached) {
       batch.reached = position;
     }
-    if (this.#listening.length > 0) {
-      const waiting = (): number => this.#listening.filter(({ hasBegun }) => !hasBegun).length;
-      const before = waiting();
-      this.#listening = this.#listening.filter((follower) => follower.reach(position));
-      if (waiting() < before) {
-        this.#interpreter.forgetTables();
+    if (this.#awaited !== undefined && position >= this.#awaited) {
+      for (const follower of this.#followers) {
+        follower.reach(position);
       }
+      this.#awaited = this.#followers.flatMap(({ awaited }) => awaited ?? []).sort()[0];
+      this.#interpreter.forgetTables();
     }
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Types } from 'mysql2';
 import type { ChangeRows } from '../../changes/batch';
 import type { FollowedTable } from '../../contract';
@@ -34,6 +35,8 @@ export class Follower {
   #present: { readonly layout: Layout; readonly at: string } | undefined;
   /** A position that people have set has no columns, so those of the catalog stand in. */
   readonly #isAssumed: boolean;
+  /** Whether the columns at the position may be others than the catalog's. */
+  readonly #differs: boolean;
 
   constructor(index: number, followed: FollowedTable, present: { layout: Layout; at: string }, settings: Settings) {
     const detail = detailOf(followed.position);
@@ -46,17 +49,20 @@ export class Follower {
     this.#dropped = detail?.dropped ?? [];
     this.#present = present;
     this.#isAssumed = !detail;
+    this.#differs = !isDeepStrictEqual(detail?.layout, present.layout);
   }
 
-  /** Until then no batch may end, since its rows could turn out to have been misread. */
+  /** The next position that it must hear of. */
+  get awaited(): string | undefined {
+    return this.hasBegun ? this.#present?.at : this.followed.position.text;
+  }
+
+  /** While it is, no batch may end, since its rows could turn out to have been misread. */
   get isInDoubt(): boolean {
-    const present = this.#present;
-    const isSame = (layout: Layout): boolean => JSON.stringify(layout) === JSON.stringify(this.#layout);
-    return present !== undefined && !this.recopy && (this.#isAssumed || !isSame(present.layout));
+    return this.#present !== undefined && this.#differs && !this.recopy;
   }
 
-  /** Hears of each position between transactions, for as long as it gives true. */
-  reach(position: string): boolean {
+  reach(position: string): void {
     this.hasBegun = position >= this.followed.position.text;
     if (this.hasBegun && this.#present && position >= this.#present.at) {
       const { layout } = this.#present;
@@ -65,7 +71,6 @@ export class Follower {
       this.#layout = layout;
       this.#present = undefined;
     }
-    return this.#present !== undefined;
   }
 
   detail(origin: Origin): Detail {

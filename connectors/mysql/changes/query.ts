@@ -21,6 +21,8 @@ const VARIABLE_BYTES: Readonly<Record<number, number>> = { 0: 4, 1: 8, 3: 4, 4: 
 const TOO_MANY_DATABASES = 254;
 const TEMPORARY_FLAG = 4;
 const HEAD_BYTES = 13;
+/** Where the driver's name for a character set would misread the name of a table. */
+const ENCODINGS: Readonly<Record<string, string>> = { latin1: 'windows1252', binary: 'utf8', cesu8: 'utf8' };
 const BEGIN = Buffer.from('\0BEGIN');
 
 const { CharsetToEncoding } = driver as unknown as { CharsetToEncoding: readonly string[] };
@@ -56,7 +58,7 @@ export function queryOf(event: LogEvent): Query {
   }
   const bytes = buffer.subarray(start, event.end);
   return {
-    text: decode(bytes, encodingExists(encoding) && !['cesu8', 'binary'].includes(encoding) ? encoding : 'utf8'),
+    text: decode(bytes, ENCODINGS[encoding] ?? (encodingExists(encoding) ? encoding : 'utf8')),
     database: buffer.toString('utf8', databaseStart, start - 1),
     usesTemporaryTable: (flagsOf(event) & TEMPORARY_FLAG) !== 0,
     ...{ sqlMode, written },

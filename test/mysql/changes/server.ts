@@ -56,14 +56,18 @@ export function logServer(setting: Setting) {
   ])('a first copy sees every commit before its position, %s', async (_title, modes) => {
     const name = `delayed_${modes.at(-1)}`;
     const table = await create(name);
-    await sql(`set global enforce_gtid_consistency = on; ${modes.map((mode) => `set global gtid_mode = ${mode};`).join('')}
+    await sql(`create user if not exists modest identified by 'secret';
+      grant select, replication slave, replication client on *.* to modest;
+      set global enforce_gtid_consistency = on; ${modes.map((mode) => `set global gtid_mode = ${mode};`).join('')}
       set global binlog_group_commit_sync_delay = 700000`);
     const head = await table.log.head(signal);
     const insert = sql(`insert into ${name} values (1)`);
     await until('the commit to be logged', async () => (await table.log.head(signal)) > head);
     expect(await sql(`select count(*) from ${name}`)).toBe('0');
-    await table.begin();
-    expect(await sql(`select count(*) from ${name}`)).toBe('1');
+    const counts = [table, new Followed(setting, name, ['id'], setting.db.urlFor('modest', 'secret'))].map((each) =>
+      each.begin().then(() => sql(`select count(*) from ${name}`)),
+    );
+    expect(await Promise.all(counts)).toEqual(['1', '1']);
     await insert;
     await sql('set global binlog_group_commit_sync_delay = 0');
     expect(await table.after(`insert into ${name} values (2)`)).toEqual(['insert 2']);

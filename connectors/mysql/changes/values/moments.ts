@@ -67,9 +67,9 @@ export function printFraction(value: number, bytes: number, to: Printed): true {
 }
 
 function printDay(year: number, month: number, day: number, to: Printed): void {
-  to.digits(year, 4).byte(MINUS).digits(month, 2).byte(MINUS).digits(day, 2);
+  to.digits(year, 4).pair(MINUS, month).pair(MINUS, day);
 }
 
 function printClock(hours: number, minutes: number, seconds: number, to: Printed): void {
-  to.digits(hours, 2).byte(COLON).digits(minutes, 2).byte(COLON).digits(seconds, 2);
+  to.digits(hours, 2).pair(COLON, minutes).pair(COLON, seconds);
 }

@@ -40,6 +40,17 @@ export class Printed {
     return this;
   }
 
+  /** A sign and two digits, of which dates and times are mostly made. */
+  pair(sign: number, value: number): this {
+    const bytes = this.#room(3);
+    const tens = (value / 10) | 0;
+    bytes.buffer[bytes.at] = sign;
+    bytes.buffer[bytes.at + 1] = ZERO + tens;
+    bytes.buffer[bytes.at + 2] = ZERO + value - 10 * tens;
+    bytes.at += 3;
+    return this;
+  }
+
   copy(from: Bytes, length: number): this {
     copyBytes(from, this.#room(length), length);
     return this;
