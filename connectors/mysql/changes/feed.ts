@@ -115,9 +115,7 @@ export class BinlogFeed implements Feed {
   #reach(batch: ChangeBatch): void {
     const position = textOf({ file: this.#file, offset: this.#offset });
     this.#position = position;
-    if (position > batch.reached) {
-      batch.reached = position;
-    }
+    batch.reach(position);
     if (this.#awaited !== undefined && position >= this.#awaited) {
       for (const follower of this.#followers) {
         follower.reach(position);

@@ -160,7 +160,8 @@ export class RowReader {
         rows.addNull(index);
       } else if (length < 0 || length > LIMITS.rowBytes || !this.#addValue(index, from, length, rows)) {
         rows.recopy ??= this.#isKey[index] ? NO_KEY : undefined;
-        rows[operation === OPERATIONS.delete ? 'addNull' : 'addUnknown'](index);
+        const isUnchanged = operation === OPERATIONS.update && length === ABSENT && column < this.#formats.length;
+        rows[operation === OPERATIONS.delete ? 'addNull' : isUnchanged ? 'addUnchanged' : 'addUnknown'](index);
       }
     }
     rows.end(operation);

@@ -92,7 +92,11 @@ async function correct(runtime: Runtime, copy: FirstCopy, attempt: number, signa
     await withConnections(runtime, reservation, signal, async () => {
       await discardParts(runtime, load);
       await copy.replace(
-        { ...move, position: batch.reached, state: { ...move.state, detail: position.detail, begun: move } },
+        {
+          ...move,
+          position: batch.reached,
+          state: { ...move.state, detail: rows.detail ?? position.detail, begun: move },
+        },
         parts,
       );
       if (parts.length === 0) {
