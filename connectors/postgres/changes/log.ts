@@ -76,7 +76,7 @@ export class PostgresLog implements ChangeLog {
       head: () => this.head(signal),
     };
     const [from] = followed.map(({ position }) => position.text).sort();
-    const start = `start_replication slot ${stream} logical ${from} (proto_version '1', publication_names '${stream}')`;
+    const start = `START_REPLICATION SLOT ${stream} LOGICAL ${from} (proto_version '1', publication_names '${stream}')`;
     return database.use({ signal, private: true, replicates: true }, async (session) => {
       // A feed is silent for as long as its target takes. Its successor ends one that is frozen.
       await session.run(`${FEED_SETTINGS}; set wal_sender_timeout = 0`);
