@@ -63,7 +63,7 @@ export class Followed {
     return this;
   }
 
-  /** Runs some SQL, and gives each change since the last call as `insert 1 a`, with `?` for what is unknown. */
+  /** Runs some SQL, and gives each change since the last call as `insert 1 a`, with `?` for unknown and `=` for unchanged. */
   async after(sql) {
     await this.setting.db.sql(sql);
     const { changes, recopy } = await this.drain();
@@ -84,10 +84,13 @@ export class Followed {
         const list = columns.map((column, index) => select(feed.spelling.canonical(column, `c${index}`)));
         const found = await spool.query(`SELECT c${width}, c${width + 2}, c${width + 3}, c${width + 4}, ${list}
           FROM ${plainFilesSql(await rows.files())} ORDER BY c${width + 1}`);
-        const changes = found.map(([operation, committedAt, position, unknown, ...values]) => ({
-          ...{ operation: Object.keys(OPERATIONS)[Number(operation)], committedAt, position },
-          values: values.map((value, index) => (String(unknown).includes(`,${index},`) ? '?' : value)),
-        }));
+        const changes = found.map(([operation, committedAt, position, unknown, ...logged]) => {
+          const marks = String(unknown).split(',');
+          const values = logged.map((value, index) =>
+            marks.includes(`${index}`) ? '?' : marks.includes(`u${index}`) ? '=' : value,
+          );
+          return { operation: Object.keys(OPERATIONS)[Number(operation)], committedAt, position, values };
+        });
         return { changes, recopy };
       }),
     );

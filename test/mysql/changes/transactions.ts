@@ -1,3 +1,4 @@
+import { ChangeBatch } from '../../../connectors/changes/batch';
 import { Followed, type Setting, signal } from './setting';
 
 const PAIR = '(id int primary key, note varchar(20))';
@@ -55,7 +56,7 @@ export function transactions(setting: Setting) {
         set binlog_row_image = MINIMAL; update partial set n = 3; update partial set id = 2;
         delete from partial; insert into partial (id, body) values (3, 'new')`),
     ).toEqual([
-      ...['update 1 ? 1 2 text', 'update 1 3 1 2 text', 'update 1 3 2 2 ?', 'update 1 ? 3 ? ?'],
+      ...['update 1 ? 1 2 text', 'update 1 3 1 2 text', 'update 1 3 2 2 =', 'update 1 = 3 = ='],
       ...['delete 1 null null null null', 'insert 2 ? ? ? ?', 'delete 2 null null null null', 'insert 3 ? ? ? new'],
     ]);
     const byOther = await new Followed(setting, 'partial', ['n']).begin();
@@ -113,7 +114,7 @@ export function transactions(setting: Setting) {
     const table = await create('idle');
     const stop = new AbortController();
     const waiting = table.follow([], stop.signal, (feed) =>
-      feed.collect({ tables: [], reached: '', flushIfFull() {}, begin() {} }, () => false),
+      feed.collect(new ChangeBatch(setting.folder, [[]], feed.spelling, ''), () => false),
     );
     await table.log.review([table], signal);
     expect(await table.after('do 1')).toEqual([]);
