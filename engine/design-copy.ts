@@ -14,7 +14,7 @@ import { parseColumnSource } from '../definitions/column-source';
 import { Failure } from '../definitions/failure';
 import { LIMITS } from '../definitions/limits';
 import { withoutCredentials } from '../definitions/secrets';
-import type { ReaderParameters, Task } from '../definitions/task';
+import type { ReaderParameters, Task, WriterParameters } from '../definitions/task';
 import { mappingOf } from '../definitions/task-mapping';
 import { renderText } from '../definitions/template';
 import type { ColumnHistory } from '../store/known-columns';
@@ -82,19 +82,25 @@ export async function designCopy(
   const schema = await source.describe(describing);
   const historyKey = { task: copy.name, source: steadyName(copy, tables) ?? source.label, target: target.identity };
   const history = await runtime.store.knownColumns.find(historyKey);
-  const columns = schema.columns.length > 0 ? schema.columns : columnsOfEmptySource(source.label, target, history);
+  // Where no file is new, none shows the columns. Only the task's statements could still want the target.
+  const runsStatements = Boolean(writer.preSqls?.length || writer.postSqls?.length) && !operator.continuous;
+  const isBlank = since !== undefined && schema.columns.length === 0 && !(runsStatements && history);
+  const columns =
+    schema.columns.length > 0 || isBlank ? schema.columns : columnsOfEmptySource(source.label, target, history);
   const side = { label: source.label, columns, scope };
-  const reader = withSourceSpelling(asked, side);
-  const filter = language === 'formula' ? filterOf(reader, scope, namesOf(columns)) : undefined;
-  const mapping = await mapColumns({
-    ...{ task, target, sink, filter, logColumns },
-    syntax: language === 'sql' ? syntax : undefined,
-    source: side,
-    // A key is unique within each shard only, so a table that is made from several does not inherit it.
-    sourceKey: isShard && writer.writeMode !== 'upsert' ? [] : schema.primaryKey,
-    history,
-    describeExpressions: async (expressions) => (await source.describe({ ...describing, expressions })).expressions,
-  });
+  const reader = isBlank ? asked : withSourceSpelling(asked, side);
+  const filter = language === 'formula' && !isBlank ? filterOf(reader, scope, namesOf(columns)) : undefined;
+  const mapping = isBlank
+    ? blankMapping(writer)
+    : await mapColumns({
+        ...{ task, target, sink, filter, logColumns },
+        syntax: language === 'sql' ? syntax : undefined,
+        source: side,
+        // A key is unique within each shard only, so a table that is made from several does not inherit it.
+        sourceKey: isShard && writer.writeMode !== 'upsert' ? [] : schema.primaryKey,
+        history,
+        describeExpressions: async (expressions) => (await source.describe({ ...describing, expressions })).expressions,
+      });
 
   const transform: Transform = {
     inputs: inputsOf(mapping, sink),
@@ -119,7 +125,7 @@ export async function designCopy(
     origin: { kind: 'connector', reader, tables },
     load: mapping.load,
     pipe: pipeFormatOf(transform, schema.piping, target.piping),
-    history: { key: historyKey, columns: mapping.history },
+    history: isBlank ? undefined : { key: historyKey, columns: mapping.history },
   });
   // A source that applies the filters itself must plan with them as they are spelled now.
   const planner = async (): Promise<Source> => {
@@ -149,6 +155,11 @@ export async function designCopy(
       });
     },
   };
+}
+
+function blankMapping({ writeMode: mode }: WriterParameters): Mapping {
+  const load = { mode, columns: [], creates: false, addedColumns: [], keyColumns: [] };
+  return { inputs: [], outputs: [], load, skipped: [], notes: [], history: { names: [], created: false } };
 }
 
 /** A filter may name its column in any case. */

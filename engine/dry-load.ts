@@ -49,7 +49,8 @@ export async function planLoad(
     ? designSync(runtime, { copy: task, table, isShard, cursor }, signal)
     : designCopy(runtime, task, tables, signal));
   const { splits, splitBy, notes: readNotes = [] }: PlannedReads = await planReads();
-  const { ddl, replaces } = await (await sinkOf(runtime, plan)).preview({ key: 'plan', ...plan.load });
+  const sink = await sinkOf(runtime, plan);
+  const { ddl = [], replaces } = mapping.outputs.length > 0 ? await sink.preview({ key: 'plan', ...plan.load }) : {};
   const { writer, origin } = plan;
   const spell = ({ native, type }: Column): string => native?.name ?? typeName(type);
   return {

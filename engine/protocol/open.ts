@@ -11,11 +11,10 @@ import {
   type PlannedReads,
   type StoredLoad,
   sinkOf,
-  storedLoad,
   targetLoadOf,
 } from './load-plan';
 import { isOvertaken, refuseIfSuperseded } from './order';
-import { conclude, settle } from './turn';
+import { conclude, settleIn } from './turn';
 
 /** Step 1. Gives the load's current generation: the one from before if it still holds, else a new one. */
 export async function open(runtime: Runtime, request: LoadRequest, signal: AbortSignal): Promise<StoredLoad> {
@@ -59,7 +58,7 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
       reads,
       previous,
     );
-    await (isOwn && reads.isIdle ? settleIdle(runtime, key) : discardIfOver(runtime, key));
+    await ((isOwn && reads.isIdle) || discardIfOver(runtime, key));
   }
   const load = (await latest()) as StoredLoad;
   if (load.state === 'open') {
@@ -124,12 +123,12 @@ async function create(
   runtime: Runtime,
   request: LoadRequest,
   { plan, source, target, identity, fingerprint, notes }: LoadDesign,
-  { splits, shared, stable, move }: PlannedReads,
+  { splits, shared, stable, move, isIdle }: PlannedReads,
   previous: StoredLoad | undefined,
 ): Promise<boolean> {
   const { id, runId, path, task, purpose, cursor } = request;
   const { generation, key } = generationAfter({ id }, previous);
-  const fixed = await (await sinkOf(runtime, plan)).fix?.({ key, ...plan.load });
+  const fixed = isIdle ? undefined : await (await sinkOf(runtime, plan)).fix?.({ key, ...plan.load });
   return runtime.store.transaction(async (store) => {
     const isFirst = await store.loads.create({
       key,
@@ -156,14 +155,11 @@ async function create(
     if (isFirst && cursor && !(await store.cursors.plan(cursor.id, claimOf(request), key, move))) {
       throw new Failure('transient', `another load has taken over the cursor on ${cursor.source}`);
     }
+    if (isFirst && isIdle) {
+      await settleIn(store, { key, plan }, { attempt: 0, rowsWritten: 0, rowsDirty: 0 });
+      await store.splits.finish({ key, index: 0 }, { attempt: 0, rowsRead: 0, rowsStaged: 0, rowsDirty: 0 });
+      await store.loads.setCleaned(key);
+    }
     return isFirst;
   });
-}
-
-async function settleIdle(runtime: Runtime, key: string): Promise<void> {
-  const { loads, splits } = runtime.store;
-  const load = await storedLoad(runtime, key);
-  await settle(runtime, load, { attempt: 0, rowsWritten: 0, rowsDirty: 0 });
-  await splits.finish({ key, index: 0 }, { attempt: 0, rowsRead: 0, rowsStaged: 0, rowsDirty: 0 });
-  await loads.setCleaned(key);
 }

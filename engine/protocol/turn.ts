@@ -1,10 +1,11 @@
 import type { Outcome, Turn } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
+import type { LoadRecord } from '../../store/loads';
 import { oneEach, withConnections } from '../connections';
 import { DirtyRecorder } from '../dirty/recorder';
 import { type Lease, withLease } from '../leases';
 import type { Runtime } from '../runtime';
-import { type StoredLoad, sinkOf, storedLoad, targetLoadOf } from './load-plan';
+import { type LoadPlan, type StoredLoad, sinkOf, storedLoad, targetLoadOf } from './load-plan';
 
 /** Makes the turn for one attempt at one load. */
 export type TurnFactory = (load: StoredLoad, rows?: { read: number; dirty: number }) => Promise<Turn>;
@@ -44,24 +45,30 @@ export async function conclude(runtime: Runtime, load: StoredLoad, signal: Abort
 }
 
 /** Step 5. One transaction marks the load as published, with all that follows from it. */
-export function settle(runtime: Runtime, { key, plan }: StoredLoad, outcome: Outcome): Promise<void> {
-  return runtime.store.transaction(async (store) => {
-    if (!(await store.loads.settle(key, outcome))) {
-      return;
-    }
-    if (plan.sync) {
-      await store.cursors.settle(plan.sync.cursorId, key);
-    }
-    if (plan.sync?.ties) {
-      await store.marks.settle(plan.sync.cursorId, key);
-    }
-    if (plan.history) {
-      await store.knownColumns.save(plan.history.key, plan.history.columns);
-    }
-    if (plan.origin.kind === 'dirtyRows' && plan.origin.shape) {
-      await store.dirtyRows.markReplayed(plan.origin.key, plan.origin.shape);
-    }
-  });
+export function settle(runtime: Runtime, load: StoredLoad, outcome: Outcome): Promise<void> {
+  return runtime.store.transaction((store) => settleIn(store, load, outcome));
+}
+
+export async function settleIn(
+  store: Runtime['store'],
+  { key, plan }: Pick<LoadRecord<LoadPlan>, 'key' | 'plan'>,
+  outcome: Outcome,
+): Promise<void> {
+  if (!(await store.loads.settle(key, outcome))) {
+    return;
+  }
+  if (plan.sync) {
+    await store.cursors.settle(plan.sync.cursorId, key);
+  }
+  if (plan.sync?.ties) {
+    await store.marks.settle(plan.sync.cursorId, key);
+  }
+  if (plan.history) {
+    await store.knownColumns.save(plan.history.key, plan.history.columns);
+  }
+  if (plan.origin.kind === 'dirtyRows' && plan.origin.shape) {
+    await store.dirtyRows.markReplayed(plan.origin.key, plan.origin.shape);
+  }
 }
 
 async function createTurn(

@@ -29,8 +29,9 @@ export async function designByPosition(
     ...onCursor(design, subject, { kind: 'increment' }, { mode: increment.mode }),
     async planReads(more): Promise<PlannedReads> {
       const { reached = position, ...reads } = await design.planReads(more);
-      const isIdle = increment.mayIdle && reads.isEmpty === true;
-      const next = { detail: reached?.detail, written: increment.after(isIdle) };
+      const isBlank = design.side.columns.length === 0;
+      const isIdle = isBlank || (increment.mayIdle && reads.isEmpty === true);
+      const next = { detail: reached?.detail, written: isBlank ? state?.written : increment.after(isIdle) };
       return { ...reads, isIdle, move: { position: reached?.text ?? null, state: next, currentAt } satisfies Move };
     },
   };
