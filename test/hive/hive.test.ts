@@ -2,6 +2,7 @@
 import { hive } from '../contract/drivers/hive';
 import { connectorContract } from '../contract/suite';
 import { useHiveServer } from '../support/hive';
+import { changeLog } from './change-log';
 import { connections } from './connections';
 import { crashes } from './crashes';
 import { inserts } from './inserts';
@@ -18,6 +19,7 @@ describe('tasks', () => {
   describe('reads', () => reads(setting));
   describe('writes', () => writes(setting));
   describe('tables as people leave them', () => oddities(setting));
+  describe('a change log', () => changeLog(setting));
   describe('examples', () => samples(setting));
   describe('connections', () => connections(setting));
 });

@@ -3,6 +3,7 @@ import { useIceberg } from '../support/iceberg';
 import { catalogTests } from './catalog';
 import { followingTests } from './following';
 import { readingTests } from './reading';
+import { syncTests } from './syncing';
 import { writingTests } from './writing';
 
 const lake = useIceberg();
@@ -13,4 +14,5 @@ beforeAll(() => setting.workspace.addDataSources(lake.dataSources));
 describe('writing', () => writingTests(setting, lake));
 describe('reading', () => readingTests(setting, lake));
 describe('increments and mirrors', () => followingTests(setting, lake));
+describe('tasks that sync', () => syncTests(setting, lake));
 describe('the catalog', () => catalogTests(setting, lake));
