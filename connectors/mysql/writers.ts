@@ -77,7 +77,8 @@ export async function openWriters(session: Session, subject: Gauged): ReturnType
       .map(
         ({ id, connection }): OpenWriter => ({
           id: `transaction ${id}`,
-          formerly: (connection ? [connection] : [...users.keys()]).map(statementOf),
+          formerly: [statementOf(connection)],
+          isRenamed: connection === 0,
           who: connection ? whoIs(connection) : `transaction ${id}, which has no connection (see XA RECOVER)`,
         }),
       ),

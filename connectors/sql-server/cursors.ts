@@ -106,7 +106,9 @@ async function highest(session: Session, subject: Subject, condition: string): P
 
 async function lineage(session: Session, { selection, described, column }: Subject): Promise<Lineage> {
   const id = objectId(selection.table);
-  const made = `select concat(object_id, ' ', convert(varchar(30), create_date, 121)) from sys.objects where object_id = ${id}`;
+  const made = await session.value<string>(
+    `select concat(object_id, ' ', convert(varchar(30), create_date, 121)) from sys.objects where object_id = ${id}`,
+  );
   const storage = await session.value((await serverOf(session)).storage(id)).catch(unlessRefused);
   const whole = (name: string): string => `cast(${name} as decimal(38,0))`;
   const nextIdentity = `
@@ -115,7 +117,9 @@ async function lineage(session: Session, { selection, described, column }: Subje
   const isIdentity = described?.isTable && described.identity === column.name;
   const nextValue = isIdentity ? await session.value<string>(nextIdentity) : undefined;
   return {
-    storage: described ? `${await session.value(made)} ${storage}` : '',
+    storage: described ? `${made} ${storage}` : '',
+    // A rowversion counts for the whole database.
+    identity: described?.isTable && !isVersion(column) ? made : undefined,
     nextValue: isVersion(column) ? await versionOf(session, 'nextVersion') : (nextValue ?? undefined),
   };
 }

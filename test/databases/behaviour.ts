@@ -1,4 +1,6 @@
+import { cursorContract } from './cursors';
 import { loadContract } from './loads';
+import { mirrorContract } from './mirrors';
 import { nodeContract } from './nodes';
 import { readContract } from './reads';
 import type { DatabaseSetting } from './setting';
@@ -8,5 +10,7 @@ import type { SqlSystem } from './system';
 export function databaseBehaviour(system: SqlSystem, setting: DatabaseSetting) {
   describe('reading', () => readContract(system, setting));
   describe('writing', () => loadContract(system, setting));
+  describe('cursors', () => cursorContract(system, setting));
+  describe('mirrors', () => mirrorContract(system, setting));
   describe('nodes', () => nodeContract(system, setting));
 }

@@ -8,6 +8,8 @@ export interface TestSql {
   sql(text: string): Promise<string>;
   /** As `sql`, where a table that is being made would block a query. Such a query gives nothing. */
   peek?(queries: string[]): Promise<string>;
+  /** Runs a statement in a transaction that stays open, and gives the way to commit it. */
+  begin(statement: string): Promise<() => Promise<unknown>>;
   /** With views, and with Penstock's own tables. */
   tables(): Promise<string[]>;
   primaryKey(table: string): Promise<string[]>;
@@ -20,6 +22,10 @@ export interface SqlSystem {
   create(): Promise<TestSql>;
   /** A type for up to 100 characters of any script, which can be a key. */
   readonly text: string;
+  /** A type for a date and a time, with six digits of the second. */
+  readonly clock: string;
+  /** A type for a key that the server counts up. */
+  readonly serial: string;
   literal(text: string): string;
 }
 

@@ -1,4 +1,5 @@
 import { databaseBehaviour } from '../databases/behaviour';
+import { syncing } from '../databases/cursors';
 import { allowing, inDb, useDatabase } from '../databases/setting';
 import { failedWith, fromTable, onDisk, SUCCEEDED, toTable } from '../support/dev-workspace';
 import { MYSQL, type TestMysql } from '../support/mysql';
@@ -60,6 +61,18 @@ describe('in MySQL', () => {
         case when id = 1 then flag end as flag from parts`);
     expect(await copy(inDb('chosen'), toTable('chosen'))).toMatchObject(SUCCEEDED);
     expect(await setting.target.sql('table chosen order by 1')).toBe('-1.00|49|t\n1.50|55|');
+  });
+
+  test('neither a day that no calendar has nor a writer of another table holds a cursor', async () => {
+    await setting.db.sql(`create table odd (id int primary key, day date); create table unrelated (id int);
+      insert into odd values (1, '0000-00-00'), (2, '2025-02-28'), (3, '2025-02-30')`);
+    await setting.target.sql('create table odd (id int, day text)');
+    const task = syncing(setting, 'odd', 'odd', 'day');
+    await task.run().finally(await setting.db.begin('insert into unrelated values (1)'));
+    expect([await task.values(), await task.cursor()]).toEqual(['1,2', '2025-02-28']);
+    await setting.db.sql("insert into odd values (4, '2025-03-01')");
+    await task.run();
+    expect(await task.values()).toBe('1,2,3,4');
   });
 
   test('a view is no target', async () => {

@@ -5,13 +5,14 @@ import { type MysqlServer, QUICK_MYSQL, startMysql } from '../../harness/mysql';
 import { until } from '../../harness/process';
 import { mysql } from '../contract/drivers/mysql';
 import { formatContract } from '../contract/suite';
+import { syncing } from '../databases/cursors';
 import { allowing, inDb } from '../databases/setting';
 import { leftoversOf } from '../databases/system';
 import { localhostCertificate } from '../outbound/support';
 import { uniqueName } from '../support/database';
 import { failedWith, fromTable, SUCCEEDED, toTable, useDevWorkspace } from '../support/dev-workspace';
 import { TestMysql } from '../support/mysql';
-import { outputOf } from '../support/workspace';
+import { notesOf, outputOf } from '../support/workspace';
 
 // Unlike the shared server, this one forbids LOAD DATA LOCAL, as MySQL does by default, and tables without a key.
 const folder = mkdtempSync(join(tmpdir(), 'penstock-tls-'));
@@ -98,6 +99,41 @@ describe('through the API', () => {
     expect(await db.sql('select sum(id) from by_writer')).toBe('6');
   });
 
+  test('a cursor waits for a prepared XA transaction, and for a statement that has not begun to write', async () => {
+    const tasks = ['prepared', 'waiting'].map((name) => syncing(setting, name, name, 'at'));
+    await db.sql(`create table prepared (id int primary key, at timestamp(6) default now(6));
+      create table waiting like prepared; create table gate (id int primary key); insert into gate values (1)`);
+    const commit = await db.begin("insert into prepared (id) values (1); xa end 'x'; xa prepare 'x'", {
+      start: "xa start 'x'",
+      end: "xa commit 'x'",
+    });
+    const unlock = await db.begin('lock tables gate write', { end: 'unlock tables' });
+    const inserting = db.begin('insert into waiting (id) select id from gate');
+    await until('the insert to wait', async () => /metadata lock/.test(await db.sql('show processlist')));
+    await db.sql('insert into prepared (id) values (2); insert into waiting (id) values (2)');
+    const held = await Promise.all(tasks.map((task) => task.run())).finally(() => commit().then(unlock));
+    expect(held).toMatchObject([{ rowsWritten: 0 }, { rowsWritten: 0 }]);
+    expect(notesOf(held[0])).toMatch(/XA RECOVER/);
+    // The statement has become a transaction, which must be known for the same writer.
+    expect(await tasks[1].run().finally(await inserting)).toMatchObject({ rowsWritten: 0 });
+    await Promise.all(tasks.map((task) => task.run()));
+    expect(await Promise.all(tasks.map((task) => task.values()))).toEqual(['1,2', '1,2']);
+  });
+
+  test('where open writers cannot be seen, a cursor needs a lookback', async () => {
+    await db.sql(`create table unseen (id bigint unsigned primary key); insert into unseen values (18446744073709551615);
+      create user watcher identified by 'watching'; grant select on unseen to watcher`);
+    const task = (incremental = {}) => syncing(setting, 'unseen', 'unseen', 'id', { incremental });
+    await db.sql('set global read_only = on');
+    const onReplica = await task().attempt();
+    await db.sql('set global read_only = off');
+    expect(onReplica).toMatchObject(failedWith(/replica.*lookback/s));
+    use(db.urlFor('watcher', 'watching'));
+    expect(await task().attempt()).toMatchObject(failedWith(/PROCESS.*lookback/s));
+    await task({ lookback: 10 }).run();
+    expect([await task().values(), await task().cursor()]).toEqual(['18446744073709551615', '18446744073709551615']);
+  });
+
   test('a server that is killed in the middle of a load gets every row once', async () => {
     await setting.source.sql('create table many as select n as id from generate_series(1, 3000) n');
     await db.sql('create table many (id int primary key)');
@@ -175,6 +211,19 @@ describe('through the API', () => {
       const run = await setting.workspace.copy({ from, to: toTable('night'), operator: { splitRows: 7 } });
       expect(run).toMatchObject(SUCCEEDED);
       expect(await setting.target.sql('select count(distinct at), sum(next) from night')).toBe('36|666');
+    });
+
+    test('a cursor tells the two passes apart', async () => {
+      await db.sql('create table growing like night');
+      const task = syncing(setting, 'growing', 'growing', 'at', { from: { condition: 'n >= 0' } });
+      for (const [last, time, rowsWritten] of [
+        [14, '05:40', 15],
+        [20, '06:10', 6],
+        [35, '07:25', 15],
+      ]) {
+        await db.sql(`insert ignore into growing select * from night where n <= ${last}`);
+        expect([await task.run(), await task.cursor()]).toMatchObject([{ rowsWritten }, `2025-11-02 ${time}:00+00`]);
+      }
     });
 
     test('an upsert beside postSqls moves no instant', async () => {

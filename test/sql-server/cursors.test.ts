@@ -5,6 +5,8 @@ import { CURSORS } from '../../connectors/sql-server/cursors';
 import { SqlServerFailure } from '../../connectors/sql-server/errors';
 import { spellingOf, typed } from '../../connectors/sql-server/types';
 import { WORDS } from '../../connectors/sql-server/words';
+import { advance } from '../../engine/sync/watermark/reach';
+import { TestWorkspace } from '../support/workspace';
 
 // These need no server. They cover what Babelfish cannot show.
 
@@ -42,6 +44,30 @@ test.each([
   ['datetimeoffset(0)', '>', '10:00:00.5+00', "[c] > cast(N'2025-06-30 10:00:00.5+00:00' as datetimeoffset(7))"],
 ] as const)('a %s is compared %s %s without rounding', (type, operator, time, sql) => {
   expect(compare(column(type), operator, `2025-06-30 ${time}`)).toBe(sql);
+});
+
+test('a cursor moves by the seventh digit of a second, and keeps it', async () => {
+  const [first, second] = ['2025-06-30 10:00:00.0000003', '2025-06-30 10:00:00.0000008'];
+  const terms = { type: column('datetime2(7)').type, waitMillis: 0 };
+  const step = async (from, printed) => {
+    const { gauge, sent } = gauged('datetime2(7)', { 'top (1)': printed });
+    return { sent, ...(await advance(gauge, from, await gauge.highest({ from: from.floor }), terms as never)) };
+  };
+  const { reach, sent } = await step((await step({}, first)).reach, second);
+  expect(reach).toEqual({ top: second, floor: { value: second, inclusive: true } });
+  expect(sent).toContainEqual(expect.stringMatching(`>= cast\\(N'${first}'.*<= cast\\(N'${second}'`));
+  expect((await step(reach, first)).reach).toEqual(reach);
+});
+
+test('change capture is refused, with a pointer to rowversion', async () => {
+  const workspace = new TestWorkspace({ erp: { type: 'sql_server', url: 'mssql://app@127.0.0.1/erp' } });
+  const [from, to] = ['orders', 'copy'].map((tableName) => ({ dataSourceName: 'erp', tableName }));
+  const { code, stderr } = await workspace.cli(
+    'validate',
+    workspace.task('t', { from, to, operator: { syncMode: 'cdc' } }),
+  );
+  await workspace.remove();
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/rowversion.*incremental/)]);
 });
 
 test('a rowversion stays below the least one that is open, and passes over locked rows', async () => {

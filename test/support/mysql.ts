@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { createConnection } from 'mysql2/promise';
 import type { SqlSystem, TestSql } from '../databases/system';
 import { uniqueName } from './database';
 import { runInOpenClient } from './open-client';
@@ -53,6 +54,17 @@ export class TestMysql implements TestSql {
     );
   }
 
+  /** `start` may be another way to open the transaction, and `end` must then fit it. */
+  async begin(statement, { start = 'begin', end = 'commit' } = {}) {
+    const connection = await createConnection({
+      uri: this.url,
+      multipleStatements: true,
+      ssl: { rejectUnauthorized: false },
+    });
+    await connection.query(`${start}; ${statement}`);
+    return () => connection.query(end).finally(() => connection.end());
+  }
+
   async tables() {
     return (await this.sql('show tables')).split('\n').filter(Boolean);
   }
@@ -94,5 +106,7 @@ export class TestMysql implements TestSql {
 export const MYSQL: SqlSystem = {
   create: () => TestMysql.create(),
   text: 'varchar(100) character set utf8mb4',
+  clock: 'datetime(6)',
+  serial: 'bigint unsigned auto_increment',
   literal: (text) => `_utf8mb4 x'${Buffer.from(text).toString('hex')}'`,
 };

@@ -114,6 +114,12 @@ export class TestSqlServer implements TestSql {
     return (await this.rows(script)).map((row) => row.map((value) => value ?? 'NULL').join('|')).join('\n');
   }
 
+  async begin(statement) {
+    const pool = await this.connect({ min: 1 });
+    await pool.batch(`begin transaction; ${statement}`);
+    return () => pool.batch('commit').finally(() => pool.close());
+  }
+
   async peek(queries) {
     if (this.isBabelfish) {
       return this.sql(queries.join('\n'));
@@ -217,5 +223,7 @@ export const onMaster = (script) => master.sql(script);
 export const SQL_SERVER: SqlSystem = {
   create: () => TestSqlServer.create(),
   text: 'nvarchar(200)',
+  clock: 'datetime2(6)',
+  serial: 'bigint identity',
   literal: (text) => `N'${text.replaceAll("'", "''").replace(/\\(?=\r?\n)/g, "\\' + N'")}'`,
 };

@@ -30,6 +30,8 @@ export default async function startServers() {
     startMysql({
       ...QUICK_MYSQL,
       'local-infile': 'on',
+      // It shows which table a writer has, so that one test's open transaction does not hold another's cursor back.
+      'performance-schema': 'on',
       'default-time-zone': '-03:30',
       'character-set-server': 'latin1',
       'sql-mode': 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES,TRADITIONAL,ONLY_FULL_GROUP_BY',

@@ -1,0 +1,75 @@
+import { until } from '../../harness/process';
+import type { TestDatabase } from '../support/database';
+import { SUCCEEDED } from '../support/dev-workspace';
+import { useLogicalServer } from '../sync/setting';
+import { untilSplitIsDone } from './cursors';
+import { type DatabaseSetting, inDb } from './setting';
+import { leftoversOf, type SqlSystem } from './system';
+
+/** Into a table that Penstock creates, whose key keeps letter cases apart, and into one of the database's own kind. */
+export function mirrorContract({ text }: SqlSystem, setting: DatabaseSetting) {
+  const TABLES = ['mirror_new', 'mirror_own'];
+  const logical = useLogicalServer();
+  let source: TestDatabase;
+  beforeAll(async () => {
+    source = await logical.create();
+    setting.workspace.addDataSources({ logical: { type: 'pg', url: source.url } });
+  });
+
+  const partsOf = (table, operator = {}) => ({
+    ...{ from: { dataSourceName: 'logical', tableName: 'mirrored' }, to: inDb(table) },
+    operator: { syncMode: 'cdc', ...operator },
+  });
+  const sorted = (lines) => lines.split('\n').sort();
+  const expectMirrors = async (runs) => {
+    expect(await Promise.all(runs)).toMatchObject(TABLES.map(() => SUCCEEDED));
+    const expected = sorted(await source.sql('select code, n from mirrored'));
+    for (const table of TABLES) {
+      expect(sorted(await setting.db.sql(`select code, n from ${table}`))).toEqual(expected);
+    }
+  };
+  const catchUp = () => expectMirrors(TABLES.map((name) => setting.workspace.copy(partsOf(name), { name })));
+
+  test('a first copy takes in what changes while it runs', async () => {
+    await source.sql(`create table mirrored (code varchar(20) primary key, n int not null);
+      insert into mirrored select 'k' || n, n from generate_series(100, 399) as n`);
+    await setting.db.sql(`create table mirror_own (code ${text} primary key, n int not null)`);
+    const operator = { splitRows: 100, expectedMaxParallelism: 1, throttle: { rowsPerSecond: 150 } };
+    const ids = [];
+    for (const name of TABLES) {
+      setting.workspace.task(name, partsOf(name, operator));
+      ids.push((await setting.workspace.begin('task', name)).id);
+    }
+    await Promise.all(ids.map((id) => untilSplitIsDone(setting, id)));
+    // Without the load's snapshot, its splits see different moments, which only corrections bring together.
+    await source.sql(`select pg_terminate_backend(pid) from pg_stat_activity
+        where datname = current_database() and application_name like 'penstock % hold%';
+      begin;
+      update mirrored set n = -n where code in ('k100', 'k399');
+      update mirrored set code = upper(code) where code in ('k101', 'k398');
+      delete from mirrored where code in ('k102', 'k397');
+      insert into mirrored values ('a', 1), ('z', 2);
+      commit`);
+    await expectMirrors(ids.map((id) => setting.workspace.finished(id)));
+  });
+
+  test('inserts, updates, deletes and new keys arrive, also a key that changes only its letter case', async () => {
+    await source.sql(`insert into mirrored values ('仓', 3), ('brief', 4);
+      update mirrored set n = 0 where code in ('k200', '仓');
+      update mirrored set code = 'moved' where code = 'k201';
+      update mirrored set code = upper(code) where code in ('a', 'k202');
+      delete from mirrored where code in ('brief', 'k203')`);
+    await catchUp();
+  });
+
+  test('a batch may only delete', async () => {
+    await source.sql('delete from mirrored where n > 300');
+    await catchUp();
+  });
+
+  test('TRUNCATE leaves only what came after it, and nothing stays behind', async () => {
+    await source.sql("truncate mirrored; insert into mirrored values ('k100', 5), ('after', 6)");
+    await catchUp();
+    await until('the staging tables to go', async () => (await leftoversOf(setting.db)).length === 0, 5000);
+  });
+}
