@@ -13,6 +13,9 @@ export const { signal } = new AbortController();
 /** As on MySQL 8. With GTIDs, no transaction may write to a MyISAM table too. */
 const WITHOUT_GTIDS = { 'gtid-mode': 'off', 'enforce-gtid-consistency': 'off' };
 
+/** The handshakes would be much of these tests' time. */
+export const WITHOUT_TLS = '?ssl-mode=DISABLED&get-server-public-key=true';
+
 export type Setting = { server: MysqlServer; db: TestMysql; folder: string };
 
 export function useLoggingServer() {
@@ -47,7 +50,8 @@ export class Followed {
     readonly key = ['id'],
     url = setting.db.url,
   ) {
-    this.dataSource = { name: 'db', type: 'mysql', settings: { url }, workspace: setting.folder, timezone: 'UTC' };
+    const settings = { url: url + WITHOUT_TLS };
+    this.dataSource = { name: 'db', type: 'mysql', settings, workspace: setting.folder, timezone: 'UTC' };
     this.table = { name, schema: setting.db.name, database: setting.db.name };
     this.log = mysqlConnector.changes(this.dataSource, 'test');
   }
