@@ -63,6 +63,8 @@ export interface FollowedTable extends PlacedTable {
   readonly views: readonly string[];
   /** Whether every row that changes is read again by its key, as one with an unknown value is. */
   readonly rereads: boolean;
+  /** Whether only the last state of each key counts, so that a feed may name a key which has not changed yet. */
+  readonly isMirror: boolean;
 }
 
 export interface Feed {

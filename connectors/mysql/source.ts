@@ -17,6 +17,7 @@ import { beginAttempt, endSessions } from './attempts';
 import type { Blocks } from './binary/blocks';
 import { pipeBlocks, spoolBlocks } from './binary/decode';
 import { describeQuery, describeTable } from './catalog';
+import { inSnapshot } from './changes/snapshots';
 import { CURSORS } from './cursors';
 import type { Database } from './database';
 import { binarySql, isWidened } from './select';
@@ -63,24 +64,27 @@ export class MysqlSource extends SqlSource<Session> {
     request: ReadRequest,
     consume: (blocks: Blocks, sent: ReadRequest) => Promise<Result>,
   ): Promise<Result> {
-    const { columns } = request;
-    return this.database.use(request, async (session) => {
+    const { columns, snapshot } = request;
+    const select = async (session: Session): Promise<Result> => {
       const { selection, from, order } = this.splitQuery(session, request);
       await enterZoneFor(
         session,
         selection,
         columns.some(({ expression }) => expression !== undefined),
       );
-      await beginAttempt(session, request, `read ${request.index}`);
+      if (snapshot === undefined) {
+        await beginAttempt(session, request, `read ${request.index}`);
+      }
       // From here to the end of the transaction, nothing can alter the table.
       await session.run(`select 1 from ${selection.from} limit 0`);
       await this.checkColumns(session, selection, request);
       const list = columns.map((column) => binarySql(session, column, selection.columnSql(column)));
       const loss = lossSql(columns, selection);
       const limit = this.reader.limit === undefined ? '' : `${order} limit ${this.reader.limit}`;
-      const select = `select ${[...list, ...loss].join(', ') || 1} ${from} ${limit}`;
+      const sql = `select ${[...list, ...loss].join(', ') || 1} ${from} ${limit}`;
       const sent = { ...request, columns: [...columns, ...loss.map(() => LOSS)] };
-      return session.blocks(select, (blocks) => consume(blocks, sent));
-    });
+      return session.blocks(sql, (blocks) => consume(blocks, sent));
+    };
+    return snapshot === undefined ? this.database.use(request, select) : inSnapshot(snapshot, select);
   }
 }

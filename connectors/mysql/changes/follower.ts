@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Types } from 'mysql2';
-import type { ChangeRows } from '../../changes/batch';
+import { type ChangeRows, OPERATIONS } from '../../changes/batch';
 import type { FollowedTable } from '../../contract';
 import { typed } from '../types';
 import type { Effect, TableEffect } from './ddl';
@@ -28,6 +28,7 @@ export class Follower {
   /** As `Detail` has them. */
   readonly prepared: Map<string, boolean>;
   readonly knowsPrepared: boolean;
+  shownUntil: string;
   readonly #settings: Settings;
   #layout: Layout;
   #dropped: readonly string[];
@@ -37,6 +38,7 @@ export class Follower {
   readonly #isAssumed: boolean;
   /** Whether the columns at the position may be others than the catalog's. */
   readonly #differs: boolean;
+  #isScout = false;
 
   constructor(index: number, followed: FollowedTable, present: { layout: Layout; at: string }, settings: Settings) {
     const detail = detailOf(followed.position);
@@ -44,6 +46,7 @@ export class Follower {
     this.followed = followed;
     this.prepared = new Map(Object.entries(detail?.prepared ?? {}));
     this.knowsPrepared = detail?.knowsPrepared ?? false;
+    this.shownUntil = detail?.shownUntil ?? '';
     this.#settings = settings;
     this.#layout = detail?.layout ?? present.layout;
     this.#dropped = detail?.dropped ?? [];
@@ -57,9 +60,18 @@ export class Follower {
     return this.hasBegun ? this.#present?.at : this.followed.position.text;
   }
 
-  /** While it is, no batch may end, since its rows could turn out to have been misread. */
-  get isInDoubt(): boolean {
-    return this.#present !== undefined && this.#differs && !this.recopy;
+  /** Not while the batch's rows could turn out to have been misread, or would take a mirror back in time. */
+  mayStopAt(position: string): boolean {
+    return this.recopy !== undefined || (position >= this.shownUntil && !(this.#present && this.#differs));
+  }
+
+  /** One that goes ahead from here, and gives each change as its key alone. */
+  scout(text: string, origin: Origin): Follower {
+    const detail: Detail = { ...this.detail(origin), prepared: {}, knowsPrepared: true };
+    const followed = { ...this.followed, position: { text, detail } };
+    const scout = new Follower(this.index, followed, { layout: this.#layout, at: text }, this.#settings);
+    scout.#isScout = true;
+    return scout;
   }
 
   reach(position: string): void {
@@ -74,14 +86,9 @@ export class Follower {
   }
 
   detail(origin: Origin): Detail {
-    const { knowsPrepared } = this;
-    return {
-      origin,
-      layout: this.#layout,
-      dropped: this.#dropped,
-      prepared: Object.fromEntries(this.prepared),
-      knowsPrepared,
-    };
+    const { knowsPrepared, shownUntil } = this;
+    const prepared = Object.fromEntries(this.prepared);
+    return { origin, layout: this.#layout, dropped: this.#dropped, prepared, knowsPrepared, shownUntil };
   }
 
   /** Whether it is that table, or in that database. */
@@ -108,13 +115,11 @@ export class Follower {
       const source = layout.findIndex(
         (slot) => isSameName(slot.name, name) && (keepsValues(slot.type, type) || keepsValues(type, slot.type)),
       );
-      return { source: source < 0 ? layout.length : source, isKey: key.includes(name) };
+      const isKey = key.includes(name);
+      return { source: source < 0 || (this.#isScout && !isKey) ? layout.length : source, isKey };
     });
-    return new RowReader(
-      formats,
-      wanted,
-      mapped.flatMap(({ type }, index) => (type === Types.JSON ? index : [])),
-    );
+    const jsonColumns = mapped.flatMap(({ type }, index) => (type === Types.JSON ? index : []));
+    return new RowReader(formats, wanted, jsonColumns, this.#isScout ? OPERATIONS.update : OPERATIONS.delete);
   }
 
   /** Takes what one statement has done to the table. */

@@ -12,7 +12,9 @@ import { Interpreter } from './interpreter';
 import { collationOf, slotOf } from './layout';
 import { type Detail, detailOf, FIRST_OFFSET, type Place, parsePlace, placeOf, textOf } from './position';
 import { checkKey, checkLogged, type Settings } from './prerequisites';
+import { LogReader, type TakeEvents } from './reader';
 import { askingForPrivileges, filesOf, presentLayout, statusOf } from './server';
+import { openSnapshot } from './snapshots';
 import { Charsets } from './values/charsets';
 import { awaitLogged, awaitPrepared } from './visibility';
 
@@ -67,14 +69,17 @@ export class Binlog implements ChangeLog {
       }
       const slots = tables.flatMap(({ columns }) => columns.map(slotOf));
       const charsets = await Charsets.load(session, new Set(slots.flatMap(({ type }) => collationOf(type) ?? [])));
-      const least = tables.map(({ position }) => position.text).sort()[0] ?? (await statusOf(session)).head;
-      const server: LogServer = {
-        id: settings.server,
-        take: await openLog(session, placeOf(least)),
-        head: () => this.head(signal),
-        awaitLogged: () => this.#database.use({ signal }, awaitLogged),
+      const readerOf = async (on: Session, tables: readonly Follower[]): Promise<LogReader> => {
+        const least = tables.map(({ followed }) => followed.position.text).sort()[0] ?? (await statusOf(on)).head;
+        const interpreter = new Interpreter(on.place, tables, charsets);
+        return new LogReader(settings.server, await openLog(on, placeOf(least)), tables, interpreter);
       };
-      return use(new BinlogFeed(server, followers, new Interpreter(session.place, followers, charsets)));
+      const server: LogServer = {
+        head: () => this.head(signal),
+        snapshot: () => openSnapshot(this.#database, signal),
+        read: (scouts, read) => this.#database.use({ signal }, async (other) => read(await readerOf(other, scouts))),
+      };
+      return use(new BinlogFeed(server, await readerOf(session, followers), followers));
     });
   }
 
@@ -139,7 +144,7 @@ export class Binlog implements ChangeLog {
 }
 
 /** Leaves the session of no other use. */
-async function openLog(session: Session, { file, offset }: Place): Promise<LogServer['take']> {
+async function openLog(session: Session, { file, offset }: Place): Promise<TakeEvents> {
   const filename = (await filesOf(session)).find(({ number }) => number === file)?.name;
   if (!filename) {
     throw new Failure('permanent', `${session.place}: the server has purged file ${file} of its binary log. ${RESET}`);

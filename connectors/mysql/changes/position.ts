@@ -20,6 +20,8 @@ export type Detail = {
   readonly prepared: Readonly<Record<string, boolean>>;
   /** Whether the first copy is sure to have seen any that `prepared` lacks. */
   readonly knowsPrepared: boolean;
+  /** A mirror may show transactions up to this position already. */
+  readonly shownUntil?: string;
 };
 
 export function detailOf({ detail }: Position): Detail | undefined {

@@ -69,6 +69,8 @@ export class RowReader {
   readonly #isKey: readonly boolean[];
   readonly #keySources: readonly number[];
   readonly #jsonColumns: readonly number[];
+  /** What a row that has gone is given as. */
+  readonly #removal: Operation;
   readonly #before: Image;
   readonly #after: Image;
 
@@ -77,7 +79,9 @@ export class RowReader {
     formats: readonly Format[],
     wanted: readonly { readonly source: number; readonly isKey: boolean }[],
     jsonColumns: readonly number[],
+    removal: Operation,
   ) {
+    this.#removal = removal;
     this.#formats = formats;
     this.#sources = wanted.map(({ source }) => source);
     this.#isKey = wanted.map(({ isKey }) => isKey);
@@ -100,14 +104,14 @@ export class RowReader {
     while (from.at < end) {
       before.takeRow(from);
       if (isInsert || isDelete) {
-        this.#add(isInsert ? OPERATIONS.insert : OPERATIONS.delete, from, before, rows);
+        this.#add(isInsert ? OPERATIONS.insert : this.#removal, from, before, rows);
         continue;
       }
       this.#takeAfter(from, type === EVENTS.partialUpdate);
       if (this.#keepsKey(from.buffer, rows)) {
         this.#add(OPERATIONS.update, from, after, rows);
       } else {
-        this.#add(OPERATIONS.delete, from, before, rows);
+        this.#add(this.#removal, from, before, rows);
         this.#add(OPERATIONS.insert, from, after, rows);
       }
     }

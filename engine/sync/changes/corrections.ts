@@ -73,7 +73,14 @@ async function correct(runtime: Runtime, copy: FirstCopy, attempt: number, signa
   if (!position || 'recopy' in position) {
     throw new Failure('startOver', `${position?.recopy} during the first copy`);
   }
-  const following: FollowedTable = { ...followed, table, position, views: [], rereads: rereadsAll(plan) };
+  const following: FollowedTable = {
+    ...followed,
+    table,
+    position,
+    views: [],
+    rereads: rereadsAll(plan),
+    isMirror: true,
+  };
   await log.follow([following], signal, async (feed) => {
     await using opened = await openBatch(runtime, [following], feed, position.text);
     const { batch } = opened;

@@ -40,9 +40,16 @@ export class TableFollower {
   }
 
   get followed(): FollowedTable {
-    const { followed, design } = this.#capture;
+    const { followed, design, isMirror } = this.#capture;
     const views = this.state.seen?.views ?? [];
-    return { ...followed, table: this.subject.table, position: this.position, views, rereads: rereadsAll(design.plan) };
+    return {
+      ...followed,
+      table: this.subject.table,
+      position: this.position,
+      views,
+      rereads: rereadsAll(design.plan),
+      isMirror,
+    };
   }
 
   get state(): CaptureState {

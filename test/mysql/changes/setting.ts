@@ -82,6 +82,7 @@ export class Followed {
       this.#withSpool(async (spool) => {
         const batch = new ChangeBatch(spool.directory, [columns], feed.spelling, this.position.text);
         await feed.collect(batch, () => batch.reached >= head);
+        await batch.snapshot?.release();
         const [{ spool: rows, detail, recopy }] = batch.tables;
         this.position = JSON.parse(JSON.stringify({ text: batch.reached, detail }));
         const width = columns.length;
@@ -102,7 +103,7 @@ export class Followed {
 
   follow(columns, stop, use) {
     const { table, position, key } = this;
-    return this.log.follow([{ table, position, key, columns, views: [], rereads: false }], stop, use);
+    return this.log.follow([{ table, position, key, columns, views: [], rereads: false, isMirror: true }], stop, use);
   }
 
   /** The canonical text that a full load gives, by `id`. */

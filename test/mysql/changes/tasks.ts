@@ -26,7 +26,10 @@ export function tasks(setting: Setting) {
   let twin: TestMysql;
   beforeAll(async () => {
     twin = await TestMysql.create();
-    cluster.workspace.addDataSources({ db: setting.db.dataSource, twin: { type: 'mysql', url: twin.url + WITHOUT_TLS } });
+    cluster.workspace.addDataSources({
+      db: setting.db.dataSource,
+      twin: { type: 'mysql', url: twin.url + WITHOUT_TLS },
+    });
   });
 
   test('mirrors in PostgreSQL and MySQL follow rows, keys, columns and a replaced table', async () => {
@@ -111,7 +114,8 @@ export function tasks(setting: Setting) {
     const sums = new Set();
     const workload = (async () => {
       for (let seed = 0; isWorking; seed++) {
-        await sql((await fc.sample(transaction, { seed, numRuns: 25 })).join('\n'));
+        const script = await fc.sample(transaction, { seed, numRuns: 25 });
+        await sql(`set binlog_row_image = ${seed % 2 ? 'MINIMAL' : 'FULL'}; ${script.join('\n')}`);
         sums.add(await cluster.target.sql('select sum(balance) from accounts').catch(() => '0'));
       }
     })();

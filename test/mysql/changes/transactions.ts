@@ -1,4 +1,5 @@
 import { ChangeBatch } from '../../../connectors/changes/batch';
+import { Session } from '../../../connectors/mysql/session';
 import { Followed, type Setting, signal } from './setting';
 
 const PAIR = '(id int primary key, note varchar(20))';
@@ -61,6 +62,23 @@ export function transactions(setting: Setting) {
     ]);
     const byOther = await new Followed(setting, 'partial', ['n']).begin();
     expect(await byOther.after('set binlog_row_image = MINIMAL; update partial set n = 9')).toMatch(/the key/);
+  });
+
+  test("a mirror's rows are read again with all that their snapshot may show, and it never goes back", async () => {
+    const table = await create('ahead', '(id int primary key, a int, b int)');
+    await table.after('insert into ahead values (1, 0, 0), (2, 0, 0)');
+    const { run } = Session.prototype;
+    const spy = jest.spyOn(Session.prototype, 'run').mockImplementation(async function (sql) {
+      await (sql.includes('consistent snapshot') &&
+        setting.db.sql('delete from ahead where id = 2; insert into ahead values (3, 0, 0)'));
+      return run.call(this, sql);
+    });
+    const first = await table
+      .after('set binlog_row_image = MINIMAL; update ahead set a = 1 where id = 1')
+      .finally(() => spy.mockRestore());
+    expect(first).toEqual(['update 1 1 =', 'update 2 ? ?', 'insert 3 ? ?']);
+    table.log.head = async () => '';
+    expect(await table.after('do 1')).toEqual(['delete 2 0 0', 'insert 3 0 0']);
   });
 
   test.each(['off', 'on'])(
