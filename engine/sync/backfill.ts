@@ -16,7 +16,7 @@ import type { Runtime } from '../runtime';
 import { onCursor, type SyncSubject, withWriteMode } from './subject';
 import { incrementalOf, versionOf } from './watermark/design';
 import { cursorColumn, startOf } from './watermark/fit';
-import { compareValues, holdsAny, isTime, isZoned, timeAt } from './watermark/values';
+import { compareValues, holdsAny, isTime, valueAt } from './watermark/values';
 
 /** A day on which the clocks go forward is still a day. */
 const SHORTEST_DAY_MILLIS = 22 * HOUR_MILLIS;
@@ -92,10 +92,9 @@ function timeColumnOf(
 function periodOf(moments: RunInputs, { type }: SourceColumn, zone: string): Interval {
   const { business, scheduled } = runTimesAt(moments);
   const isDaily = scheduled.toMillis() - business.toMillis() >= SHORTEST_DAY_MILLIS;
-  const [from, to] = [business, scheduled].map((time) => {
-    const local = isDaily ? time.startOf('day') : time.setZone(zone);
-    return timeAt(local.toMillis() + (isZoned(type) ? 0 : local.offset * 60_000), type);
-  });
+  const [from, to] = [business, scheduled].map((time) =>
+    valueAt(isDaily ? time.startOf('day') : time.setZone(zone), type),
+  );
   return { from: { value: from ?? '', inclusive: true }, to: { value: to ?? '', inclusive: false } };
 }
 

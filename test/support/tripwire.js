@@ -8,7 +8,7 @@ const { isMainThread } = require('node:worker_threads');
 const folder = process.env.PENSTOCK_TEST_TRIPS;
 const built = (path) => require(join(__dirname, '../../dist', path));
 
-/** The table or folder of each load that this process has prepared. */
+/** The table or folder of each load that this process has prepared or staged. */
 const targets = new Map();
 const running = new Set();
 
@@ -53,14 +53,16 @@ function around(owner, method, keyOf, { before, after }) {
 }
 
 function tripSink(sink) {
+  const name = ({ key }, { label }) => targets.set(key, label.split(/[.:]/).at(-1));
   wrap(sink, 'prepare', async function (prepare, load) {
-    targets.set(load.key, this.label.split(/[.:]/).at(-1));
+    name(load, this);
     await passLoad(load.key, 'planned');
     await prepare(load);
     await passLoad(load.key, 'prepared');
   });
   for (const method of ['stage', 'stagePipe'].filter((name) => sink[name])) {
-    wrap(sink, method, (stage, ...values) => {
+    wrap(sink, method, function (stage, ...values) {
+      name(values[0], this);
       const attempt = values.pop();
       const account = async (rows) => {
         const receipt = await attempt.account(rows);

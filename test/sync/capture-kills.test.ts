@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { until } from '../../harness/process';
 import { spoolsOf, useCluster } from '../support/cluster';
 import { fromTable, onDisk, toTable } from '../support/dev-workspace';
@@ -85,7 +85,7 @@ test(`under a random workload and ${KILLS} kills, no reader sees half a transact
     }
   })();
   const points = ['writing', 'publishing', 'committed', 'settled', 'prepared', 'staged', 'in_turn'];
-  const pauses = fc.sample(fc.integer({ min: 0, max: 1200 }), { seed: SEED, numRuns: KILLS });
+  const pauses = await fc.sample(fc.integer({ min: 0, max: 1200 }), { seed: SEED, numRuns: KILLS });
   try {
     for (const [kill, pause] of pauses.entries()) {
       const isAimed = kill < 3 || kill % 2 === 0;

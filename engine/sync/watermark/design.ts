@@ -46,7 +46,14 @@ export async function designByColumn(runtime: Runtime, subject: SyncSubject, sig
         async (gauge) => {
           const highest = await gauge.highest({ from: before.floor && { ...before.floor, inclusive: true } });
           const lineage = await (stored ? checkTable(subject, stored, gauge, highest) : gauge.lineage());
-          const terms = { type: column.type, lookback, signal, waitMillis: more?.key ? WAIT_MILLIS : 0, blind };
+          const terms = {
+            type: column.type,
+            zone: copy.timezone,
+            lookback,
+            signal,
+            waitMillis: more?.key ? WAIT_MILLIS : 0,
+            blind,
+          };
           return { lineage, ...(await advance(gauge, stored ?? before, highest, terms)) };
         },
       );

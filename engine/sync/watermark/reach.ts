@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DateTime } from 'luxon';
 import type { LogicalType } from '../../../connectors/columns';
 import type { Bound, Gauge, OpenWriter } from '../../../connectors/contract';
-import { clocksAt, compareValues, higher, isTime, lessBy } from './values';
+import { compareValues, earliestAt, higher, isTime, lessBy, valueAt } from './values';
 
 /** How far a cursor has come. */
 export interface Reach {
@@ -19,6 +20,8 @@ export interface Awaited {
 
 export interface Terms {
   readonly type: LogicalType;
+  /** Of a time that has none. */
+  readonly zone: string;
   /** In milliseconds or in ids. Absent where the task gives none. */
   readonly lookback: number | undefined;
   readonly waitMillis: number;
@@ -82,13 +85,13 @@ export async function advance(
 }
 
 async function reachOf(gauge: Gauge, before: Reach, highest: string | undefined, terms: Terms): Promise<Reach> {
-  const { type, lookback = 0 } = terms;
+  const { type, zone, lookback = 0 } = terms;
   if (highest === undefined) {
     return before;
   }
   const top = before.top !== undefined && compareValues(before.top, highest) >= 0 ? before.top : highest;
-  // One row from the year 9999 must not take the floor with it.
-  const now = isTime(type) ? clocksAt(Date.now(), type).latest : undefined;
+  // One row from the future must not take the floor with it.
+  const now = isTime(type) ? valueAt(DateTime.now().setZone(zone).plus(1000), type) : undefined;
   const credible =
     now !== undefined && compareValues(highest, now) > 0
       ? await gauge.highest({ from: before.floor, to: { value: now, inclusive: true } })
@@ -99,7 +102,7 @@ async function reachOf(gauge: Gauge, before: Reach, highest: string | undefined,
 }
 
 function mayWriteUpTo({ since }: OpenWriter, top: string, type: LogicalType): boolean {
-  return since === undefined || !isTime(type) || compareValues(clocksAt(since, type).earliest, top) <= 0;
+  return since === undefined || !isTime(type) || compareValues(earliestAt(since, type), top) <= 0;
 }
 
 /** A transaction that has not written yet holds back only the times since it began. */
@@ -111,7 +114,7 @@ function highestBefore(
 ): Promise<string | undefined> | undefined {
   const since = Math.min(...blockers.map((writer) => writer.since ?? Number.NEGATIVE_INFINITY));
   return isTime(type) && Number.isFinite(since)
-    ? gauge.highest({ from: floor, to: { value: clocksAt(since, type).earliest, inclusive: false } })
+    ? gauge.highest({ from: floor, to: { value: earliestAt(since, type), inclusive: false } })
     : undefined;
 }
 

@@ -13,8 +13,8 @@ const NANOS_PER_MILLI = 1_000_000n;
 const SCALE = 1000;
 const BEYOND = 10n ** BigInt(3 * SCALE);
 
-/** No clock on earth is further ahead of UTC, or behind it. */
-const ZONES = { ahead: 14 * HOUR_MILLIS, behind: 12 * HOUR_MILLIS };
+/** No clock on earth is further behind UTC. */
+const MOST_BEHIND_MILLIS = 12 * HOUR_MILLIS;
 
 export function isTime(type: LogicalType): boolean {
   return type.kind === 'date' || type.kind === 'timestamp';
@@ -73,7 +73,7 @@ export function lessBy(text: string, amount: number, type: LogicalType): string 
 }
 
 /** The wall clock of UTC at an instant, to the second. */
-export function timeAt(millis: number, type: LogicalType): string {
+function timeAt(millis: number, type: LogicalType): string {
   return printTime(DateTime.fromMillis(millis, { zone: 'utc' }), '', type);
 }
 
@@ -83,10 +83,14 @@ function printTime(time: DateTime, fraction: string, type: LogicalType): string 
   return time.toFormat('yyyy-MM-dd') + (type.kind === 'date' ? '' : clock);
 }
 
-/** The bounds of what a clock in any zone shows at an instant. */
-export function clocksAt(millis: number, type: LogicalType): { earliest: string; latest: string } {
-  const { ahead = 0, behind = 0 } = isZoned(type) ? {} : ZONES;
-  return { earliest: timeAt(millis - behind - 1000, type), latest: timeAt(millis + ahead + 1000, type) };
+/** The least that a clock in any zone shows at an instant, even where the column rounds it. */
+export function earliestAt(millis: number, type: LogicalType): string {
+  return timeAt(millis - (isZoned(type) ? 0 : MOST_BEHIND_MILLIS) - 1000, type);
+}
+
+/** The value of a column at a time, whose own zone counts where the column has none. */
+export function valueAt(time: DateTime, type: LogicalType): string {
+  return timeAt(time.toMillis() + (isZoned(type) ? 0 : time.offset * 60_000), type);
 }
 
 /** The value that a person has typed, or nothing where it is none of this type. A time without a zone is in `zone`. */
