@@ -1,6 +1,7 @@
 import { until } from '../../harness/process';
 import type { TestDatabase } from '../support/database';
 import { SUCCEEDED } from '../support/dev-workspace';
+import { loadsOf } from '../support/workspace';
 import { useLogicalServer } from '../sync/setting';
 import { untilSplitIsDone } from './cursors';
 import { type DatabaseSetting, inDb } from './setting';
@@ -50,7 +51,10 @@ export function mirrorContract({ text }: SqlSystem, setting: DatabaseSetting) {
       delete from mirrored where code in ('k102', 'k397');
       insert into mirrored values ('a', 1), ('z', 2);
       commit`);
-    await expectMirrors(ids.map((id) => setting.workspace.finished(id)));
+    const runs = await Promise.all(ids.map((id) => setting.workspace.finished(id)));
+    await expectMirrors(runs);
+    // Three splits, the corrected rows and the removed keys.
+    expect(runs.map((run) => loadsOf(run)[0].splits)).toEqual(TABLES.map(() => 5));
   });
 
   test('inserts, updates, deletes and new keys arrive, also a key that changes only its letter case', async () => {
