@@ -1,7 +1,7 @@
 import { until } from '../../harness/process';
 import { failedWith, SUCCEEDED, toTable } from '../support/dev-workspace';
 import { loadsOf, notesOf } from '../support/workspace';
-import { syncTask } from '../sync/setting';
+import { cancel, syncTask } from '../sync/setting';
 import { type DatabaseSetting, inDb } from './setting';
 import { insertSql, type SqlSystem } from './system';
 
@@ -10,10 +10,9 @@ export function syncing({ workspace, target }, name, table, column, more: Record
   const task = syncTask(workspace, name, {
     from: inDb(table, { incremental: { column, ...more.incremental }, ...more.from }),
     to: toTable(name, more.to),
-    operator: more.operator,
   });
   return {
-    begin: task.begin,
+    ...task,
     attempt: task.run,
     async run() {
       const run = await task.run();
@@ -26,8 +25,15 @@ export function syncing({ workspace, target }, name, table, column, more: Record
   };
 }
 
-export function untilSplitIsDone({ workspace }: DatabaseSetting, id) {
-  return until('a finished split', async () => loadsOf((await workspace.api('GET', `/runs/${id}`)).body)[0].splitsDone);
+/** Stops a task's load of 300 rows once the first of its three splits is done, and gives what resumes it. */
+export async function stopAfterOneSplit({ workspace }: DatabaseSetting, task, more = {}) {
+  const operator = { ...more, splitRows: 100, expectedMaxParallelism: 1 };
+  task.edit({ operator: { ...operator, throttle: { rowsPerSecond: 100 } } });
+  const { id } = await task.begin();
+  await until('a finished split', async () => loadsOf((await workspace.api('GET', `/runs/${id}`)).body)[0].splitsDone);
+  await cancel(workspace, { id });
+  task.edit({ operator });
+  return () => workspace.resume(id);
 }
 
 export function cursorContract({ clock, serial }: SqlSystem, setting: DatabaseSetting) {
@@ -62,13 +68,11 @@ export function cursorContract({ clock, serial }: SqlSystem, setting: DatabaseSe
   test('the next run brings what was updated during a first load, in a finished split and in an unread one', async () => {
     const tuples = Array.from({ length: 300 }, (_, at) => `(${at + 1}, 0, '2025-06-30 10:00:00.${1001 + at}')`);
     await setting.db.sql(`create table busy (id int primary key, n int, stamp ${clock}); ${insertSql('busy', tuples)}`);
-    const operator = { splitRows: 100, expectedMaxParallelism: 1, throttle: { rowsPerSecond: 150 } };
-    const task = syncing(setting, 'busy', 'busy', 'stamp', { to: { writeMode: 'upsert' }, operator });
-    const { id } = await task.begin();
-    await untilSplitIsDone(setting, id);
+    const task = syncing(setting, 'busy', 'busy', 'stamp', { to: { writeMode: 'upsert' } });
+    const resume = await stopAfterOneSplit(setting, task);
     await setting.db.sql(`update busy set n = 1, stamp = '2025-06-30 11:00:00' where id = 1;
       update busy set n = 2, stamp = '2025-06-30 11:00:01' where id = 300`);
-    expect(await setting.workspace.finished(id)).toMatchObject({ ...SUCCEEDED, rowsWritten: 299 });
+    expect(await resume()).toMatchObject({ ...SUCCEEDED, rowsWritten: 299 });
     expect(await task.run()).toMatchObject({ rowsWritten: 2 });
     expect(await setting.target.sql('select count(*), sum(n) from busy')).toBe('300|3');
   });

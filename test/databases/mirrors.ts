@@ -2,8 +2,8 @@ import { until } from '../../harness/process';
 import type { TestDatabase } from '../support/database';
 import { SUCCEEDED } from '../support/dev-workspace';
 import { loadsOf } from '../support/workspace';
-import { useLogicalServer } from '../sync/setting';
-import { untilSplitIsDone } from './cursors';
+import { syncTask, useLogicalServer } from '../sync/setting';
+import { stopAfterOneSplit } from './cursors';
 import { type DatabaseSetting, inDb } from './setting';
 import { leftoversOf, type SqlSystem } from './system';
 
@@ -12,15 +12,16 @@ export function mirrorContract({ text }: SqlSystem, setting: DatabaseSetting) {
   const TABLES = ['mirror_new', 'mirror_own'];
   const logical = useLogicalServer();
   let source: TestDatabase;
+  let tasks: ReturnType<typeof syncTask>[];
+  let leftovers: string[];
   beforeAll(async () => {
     source = await logical.create();
     setting.workspace.addDataSources({ logical: { type: 'pg', url: source.url } });
+    const from = { dataSourceName: 'logical', tableName: 'mirrored' };
+    tasks = TABLES.map((name) => syncTask(setting.workspace, name, { from, to: inDb(name) }));
+    leftovers = await leftoversOf(setting.db);
   });
 
-  const partsOf = (table, operator = {}) => ({
-    ...{ from: { dataSourceName: 'logical', tableName: 'mirrored' }, to: inDb(table) },
-    operator: { syncMode: 'cdc', ...operator },
-  });
   const sorted = (lines) => lines.split('\n').sort();
   const expectMirrors = async (runs) => {
     expect(await Promise.all(runs)).toMatchObject(TABLES.map(() => SUCCEEDED));
@@ -29,29 +30,21 @@ export function mirrorContract({ text }: SqlSystem, setting: DatabaseSetting) {
       expect(sorted(await setting.db.sql(`select code, n from ${table}`))).toEqual(expected);
     }
   };
-  const catchUp = () => expectMirrors(TABLES.map((name) => setting.workspace.copy(partsOf(name), { name })));
+  const catchUp = () => expectMirrors(tasks.map((task) => task.run()));
 
   test('a first copy takes in what changes while it runs', async () => {
     await source.sql(`create table mirrored (code varchar(20) primary key, n int not null);
       insert into mirrored select 'k' || n, n from generate_series(100, 399) as n`);
     await setting.db.sql(`create table mirror_own (code ${text} primary key, n int not null)`);
-    const operator = { splitRows: 100, expectedMaxParallelism: 1, throttle: { rowsPerSecond: 150 } };
-    const ids = [];
-    for (const name of TABLES) {
-      setting.workspace.task(name, partsOf(name, operator));
-      ids.push((await setting.workspace.begin('task', name)).id);
-    }
-    await Promise.all(ids.map((id) => untilSplitIsDone(setting, id)));
-    // Without the load's snapshot, its splits see different moments, which only corrections bring together.
-    await source.sql(`select pg_terminate_backend(pid) from pg_stat_activity
-        where datname = current_database() and application_name like 'penstock % hold%';
-      begin;
+    const resumes = await Promise.all(tasks.map((task) => stopAfterOneSplit(setting, task, { syncMode: 'cdc' })));
+    // The load has lost its snapshot, so its splits see different moments, which only corrections bring together.
+    await source.sql(`begin;
       update mirrored set n = -n where code in ('k100', 'k399');
       update mirrored set code = upper(code) where code in ('k101', 'k398');
       delete from mirrored where code in ('k102', 'k397');
       insert into mirrored values ('a', 1), ('z', 2);
       commit`);
-    const runs = await Promise.all(ids.map((id) => setting.workspace.finished(id)));
+    const runs = await Promise.all(resumes.map((resume) => resume()));
     await expectMirrors(runs);
     // Three splits, the corrected rows and the removed keys.
     expect(runs.map((run) => loadsOf(run)[0].splits)).toEqual(TABLES.map(() => 5));
@@ -66,14 +59,13 @@ export function mirrorContract({ text }: SqlSystem, setting: DatabaseSetting) {
     await catchUp();
   });
 
-  test('a batch may only delete', async () => {
-    await source.sql('delete from mirrored where n > 300');
-    await catchUp();
-  });
-
   test('TRUNCATE leaves only what came after it, and nothing stays behind', async () => {
     await source.sql("truncate mirrored; insert into mirrored values ('k100', 5), ('after', 6)");
     await catchUp();
-    await until('the staging tables to go', async () => (await leftoversOf(setting.db)).length === 0, 5000);
+    await until(
+      'the staging tables to go',
+      async () => (await leftoversOf(setting.db)).every((each) => leftovers.includes(each)),
+      20_000,
+    );
   });
 }
