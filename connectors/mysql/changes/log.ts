@@ -112,7 +112,7 @@ export class Binlog implements ChangeLog {
       const lost = (cause: string): Failure =>
         new Failure(
           'permanent',
-          `${place}: ${table.schema}.${table.name} cannot be followed from ${position.text}: ${cause}. ${RESET}`,
+          `${place}: ${table.schema}.${table.name} cannot be followed from ${position.text}: ${cause}`,
         );
       const origin = detailOf(position)?.origin;
       if (origin && origin.server !== settings.server) {

@@ -92,7 +92,7 @@ export function logServer(setting: Setting) {
     expect(await review(table)).toEqual([position]);
     const files = (await setting.db.rows('show binary logs')).map(([name]) => name);
     await sql(`purge binary logs to '${files.at(-1)}'`);
-    await expect(review(table)).rejects.toMatchObject(refusal(/purged.*Reset the cursor/));
+    await expect(review(table)).rejects.toMatchObject(refusal(/purged.*binlog_expire_logs_seconds/));
     await expect(table.drain()).rejects.toMatchObject(refusal(/purged/));
 
     const reset = (await sql('select version()')).startsWith('8.0') ? 'reset master' : 'reset binary logs and gtids';
