@@ -18,7 +18,6 @@ export function changeLog(setting: HiveSetting) {
         from: { dataSourceName: 'logical', tableName: 'orders' },
         to,
         operator: { syncMode: 'cdc' },
-        mapping: { onNewColumn: 'add' },
       }),
     );
     const runAll = () => Promise.all(tasks.map((task) => task.run()));
