@@ -163,13 +163,17 @@ export class ChangeRows {
 
   #present(index: number, room: number): Bytes {
     const column = this.#mark(index, 1);
-    column.values = withRoom(column.values, room);
+    if (column.values.at + room > column.values.buffer.length) {
+      column.values = withRoom(column.values, room);
+    }
     return column.values;
   }
 
   #mark(index: number, present: 0 | 1): GrowingColumn {
     const column = this.#columns[index] as GrowingColumn;
-    column.present = withRoom(column.present, 1);
+    if (column.present.at === column.present.buffer.length) {
+      column.present = withRoom(column.present, 1);
+    }
     column.present.buffer[column.present.at++] = present;
     return column;
   }

@@ -19,6 +19,10 @@ const HAS_ROW_TRIGGER = `
   select exists (select from pg_trigger where not tgisinternal and tgtype & 3 = 3 and tgenabled <> 'D'
                  and (tgrelid = $1 or tgrelid in (select relid from pg_partition_tree($1))))`;
 
+const IS_UNWATCHED = `
+  select relkind = 'r' and not (relhastriggers or relhasrules or relhassubclass or relrowsecurity)
+    and not exists (select from pg_publication) from pg_class where oid = $1`;
+
 const CONSTRAINED_COLUMNS = `
   select string_agg(attname, ', ' order by attnum) from pg_constraint
   join pg_attribute on attrelid = conrelid and attnum = any (conkey) where conrelid = $1 and conname = $2`;
@@ -44,6 +48,7 @@ export const LANDING: LandingDialect<Session, Relation> = {
       run: (statements) => session.run([...statements, ...checkDeferred].join(';')),
       positions: async () => storedRows(session, qualified(place.staging)),
       hasRowTriggers: async () => (await session.value(HAS_ROW_TRIGGER, [relation.oid])) === true,
+      isUnwatched: async () => (await session.value(IS_UNWATCHED, [relation.oid])) === true,
       screen: (sieve) => screenConstraints(job, relation, sieve),
       async blame(error) {
         const constraint = error instanceof PostgresFailure ? error.constraint : undefined;

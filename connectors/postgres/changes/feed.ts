@@ -14,8 +14,9 @@ const DATA_HEADER_BYTES = 25;
 const STATUS_BYTES = 34;
 const WAIT_MILLIS = 25;
 /** The server sends each message by itself. Waking for each would cost more than reading it. */
-const FEW_BYTES = 32 * 1024;
-const GATHER_MILLIS = 2;
+const FEW_BYTES = 8 * 1024;
+const MOST_TRICKLES = 3;
+const GATHER_MILLIS = 25;
 
 export interface Present {
   view(tables: readonly DecodedTable[], transactions: readonly number[]): Promise<View>;
@@ -64,6 +65,7 @@ export class PostgresFeed implements Feed {
   /** With a view, it stops before the first transaction that the view does not see. */
   async #read(batch: ChangeBatch, isEnough: () => boolean, view?: View): Promise<void> {
     const decoder = this.#decoder;
+    let trickles = 0;
     while (!this.#decodeReceived(batch, isEnough, view)) {
       await batch.flushIfFull();
       const received = await this.#session.while(() => this.#messages.receive(WAIT_MILLIS));
@@ -73,7 +75,10 @@ export class PostgresFeed implements Feed {
         if (!decoder.isInTransaction && isEnough()) {
           return;
         }
-      } else if (received < FEW_BYTES) {
+      }
+      trickles = received > 0 && received < FEW_BYTES ? trickles + 1 : 0;
+      if (trickles === MOST_TRICKLES) {
+        trickles = 0;
         await sleep(GATHER_MILLIS);
       }
     }

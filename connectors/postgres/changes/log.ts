@@ -78,8 +78,9 @@ export class PostgresLog implements ChangeLog {
     const [from] = followed.map(({ position }) => position.text).sort();
     const start = `START_REPLICATION SLOT ${stream} LOGICAL ${from} (proto_version '1', publication_names '${stream}')`;
     return database.use({ signal, private: true, replicates: true }, async (session) => {
-      // A feed is silent for as long as its target takes. Its successor ends one that is frozen.
-      await session.run(`${FEED_SETTINGS}; set wal_sender_timeout = 0`);
+      // A feed is silent for as long as its target takes. Its successor ends one that is frozen. With no timeout at
+      // all, the server would look for an answer after every message.
+      await session.run(`${FEED_SETTINGS}; set wal_sender_timeout = '1d'`);
       return session.copyBoth(start, async (bytes: Readable) => {
         const feed = new PostgresFeed(session, new Messages(bytes, session.place), tables, present, head);
         const result = await use(feed);

@@ -53,7 +53,7 @@ export class Messages {
       stream.read(0);
       await once(stream, 'readable', { signal: AbortSignal.timeout(millis) }).catch(() => {});
     }
-    const chunk: Buffer | null = stream.read();
+    const chunk: Buffer | null = stream.read(stream.readableLength || undefined);
     if (stream.readableEnded || stream.destroyed) {
       throw new Failure('transient', `${this.#place}: the server has ended the stream of changes`);
     }

@@ -2,7 +2,7 @@ import { Failure } from '../../../definitions/failure';
 import type { Table } from '../dialect';
 import { isRowError, type SqlFailure } from '../failure';
 import type { SqlSession } from '../session';
-import type { Job } from './dialect';
+import type { Job, PublishJob } from './dialect';
 import type { Positions, Reason, Sieve, SieveDialect } from './sieve';
 
 /** A foreign key of another table that refers to the target. */
@@ -30,6 +30,8 @@ export interface Moves {
   positions(): Promise<Positions>;
   /** Whether a trigger may change a row before any constraint sees it. */
   hasRowTriggers(): Promise<boolean>;
+  /** Whether no trigger, rule or subscriber could tell an update from a delete and an insert. */
+  isUnwatched?(): Promise<boolean>;
   /** Rejects the rows that break a check or a foreign key, in one pass each. What it misses, the sieve finds. */
   screen?(sieve: Sieve): Promise<void>;
   blame?(error: SqlFailure): Promise<Partial<Reason>>;
@@ -42,10 +44,13 @@ export interface LandingDialect<Session extends SqlSession, Described extends Ta
   moves(job: Job<Session>, table: Described): Promise<Moves>;
 }
 
+/** For fewer an update is kinder, since it need not touch the indexes. */
+const MANY_ROWS = 20_000;
+
 /** Moves the staged rows into a target that stays the table that it is, with its views, grants, triggers and keys. */
 export class Landing<Session extends SqlSession, Described extends Table> {
   readonly #dialect: LandingDialect<Session, Described> & SieveDialect<Session>;
-  readonly #job: Job<Session>;
+  readonly #job: PublishJob<Session>;
   readonly #table: Described;
   readonly #target: string;
   readonly #staging: string;
@@ -53,7 +58,7 @@ export class Landing<Session extends SqlSession, Described extends Table> {
 
   constructor(
     dialect: LandingDialect<Session, Described> & SieveDialect<Session>,
-    job: Job<Session>,
+    job: PublishJob<Session>,
     table: Described,
   ) {
     this.#dialect = dialect;
@@ -67,6 +72,13 @@ export class Landing<Session extends SqlSession, Described extends Table> {
   /** `sieve` is over the staging table, and takes the rows that the target refuses. */
   async land(sieve: Sieve<Session>): Promise<void> {
     const moves = await this.#dialect.moves(this.#job, this.#table);
+    if (!(await this.#tryReplacing(moves))) {
+      await this.#move(moves, sieve);
+    }
+    await moves.finish?.();
+  }
+
+  async #move(moves: Moves, sieve: Sieve<Session>): Promise<void> {
     const mergeKey = await this.#clear(moves);
     const upsertClause = mergeKey && this.#upsertClause(moves, mergeKey);
     if (mergeKey && !(upsertClause && moves.upsertRefusesRepeats)) {
@@ -91,7 +103,6 @@ export class Landing<Session extends SqlSession, Described extends Table> {
         const rows = await moves.positions();
         await sieve.applyAround(rows, { apply: (condition) => apply(rows.table, condition), blame: moves.blame });
       });
-    await moves.finish?.();
   }
 
   /**
@@ -100,10 +111,6 @@ export class Landing<Session extends SqlSession, Described extends Table> {
    */
   async #clear(moves: Moves): Promise<readonly string[] | undefined> {
     const { session, load } = this.#job;
-    if (load.mirror && load.mode === 'upsert' && (await this.#mayTradeValues())) {
-      const isChanged = `exists (select 1 from ${this.#staging} as staged where ${session.words.sameKey(load.keyColumns)})`;
-      await session.run(this.#dialect.deleteSql(this.#target, 'target', isChanged));
-    }
     if (load.mode !== 'overwrite') {
       return load.mode === 'upsert' ? load.keyColumns : undefined;
     }
@@ -127,17 +134,33 @@ export class Landing<Session extends SqlSession, Described extends Table> {
   }
 
   /**
-   * Rows of a mirror may have passed a unique value on in several steps, of which a batch has only the outcome. Updates
-   * would then collide, so the old rows go first where nothing is lost by that.
+   * Deletes a mirror's changed rows and inserts them anew, where nothing is lost by that. Rows may have passed a unique
+   * value on in several steps, so that their updates would collide. And for many rows it is quicker than an upsert.
    */
-  async #mayTradeValues(): Promise<boolean> {
+  async #tryReplacing(moves: Moves): Promise<boolean> {
+    const { session, load, rowsStaged } = this.#job;
     const { columns, uniqueKeys } = this.#table;
-    const written = columns.filter(({ generated }) => !generated).map(({ name }) => name);
-    return (
-      uniqueKeys.some((unique) => !isSameSet(unique.columns, this.#job.load.keyColumns)) &&
-      this.#writesAll(written) &&
-      (await this.#dialect.references(this.#job, this.#table)).length === 0
-    );
+    const isWhole = this.#writesAll(columns.filter(({ generated }) => !generated).map(({ name }) => name));
+    const keys = uniqueKeys.map((unique) => isSameSet(unique.columns, load.keyColumns));
+    // Without an index on the key, nothing would notice two staged rows that share it.
+    if (!load.mirror || load.mode !== 'upsert' || !isWhole || !keys.includes(true)) {
+      return false;
+    }
+    const isWanted = keys.includes(false) || (rowsStaged >= MANY_ROWS && (await moves.isUnwatched?.()));
+    if (!isWanted || (await this.#dialect.references(this.#job, this.#table)).length > 0) {
+      return false;
+    }
+    const isChanged = `exists (select 1 from ${this.#staging} as staged where ${session.words.sameKey(load.keyColumns)})`;
+    const statements = [
+      this.#dialect.deleteSql(this.#target, 'target', isChanged),
+      this.#insertSql(moves, this.#staging, '1 = 1'),
+    ];
+    return session
+      .savepoint(() => moves.run(statements))
+      .then(
+        () => true,
+        (error) => (isRowError(error) ? false : Promise.reject(error)),
+      );
   }
 
   async #screenKeys(sieve: Sieve<Session>, merges: boolean): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Spool } from '../../../connectors/bulk/spool';
 import { OPERATIONS } from '../../../connectors/changes/batch';
 import type { Scan } from '../../../connectors/contract';
+import { fromCanonical } from '../../values/canonical-text';
 import { fieldOf, keyFields, openChanges, readAgain, scanOf, type TableChanges } from './scans';
 
 export interface MirrorScans {
@@ -10,8 +11,40 @@ export interface MirrorScans {
   readonly removed: Scan;
 }
 
+const MANY_ROWS = 2000;
+
 /** What a batch comes to for a mirror. Only the changes after its last TRUNCATE count. */
 export async function mirrorScans(changes: TableChanges, spool: Spool): Promise<MirrorScans> {
+  const { rows, removed } = await textScans(changes, spool);
+  return {
+    rows: await typedInOrder(rows, 'kept', changes, spool),
+    removed: await typedInOrder(removed, 'removed', changes, spool),
+  };
+}
+
+/** Typed values go into a target sooner than text does, and rows in the key's order touch each of its pages once. */
+async function typedInOrder(
+  scan: Scan,
+  table: string,
+  { inputs, followed }: TableChanges,
+  spool: Spool,
+): Promise<Scan> {
+  if (scan.rows < MANY_ROWS) {
+    return scan;
+  }
+  const values = inputs.map(({ form, type }, index) =>
+    form === 'typed' ? fromCanonical(`c${index}`, type) : `c${index}`,
+  );
+  const losses = values.map((_, index) => `(v${index} IS NULL AND c${index} IS NOT NULL)`);
+  const order = followed.key.map((name) => `v${inputs.findIndex((input) => input.name === name)}`);
+  await spool.query(`CREATE TEMP TABLE ${table} AS
+    SELECT ${values.map((_, index) => `v${index} AS c${index}`)}, origin, ${losses.join(' OR ')} AS is_beyond
+    FROM (SELECT *, ${values.map((value, index) => `${value} AS v${index}`)} FROM (${scan.query})) ORDER BY ${order}`);
+  const [[isBeyond] = []] = await spool.query(`SELECT bool_or(is_beyond) FROM ${table}`);
+  return isBeyond ? scan : { rows: scan.rows, query: `SELECT * EXCLUDE (is_beyond) FROM ${table}` };
+}
+
+async function textScans(changes: TableChanges, spool: Spool): Promise<MirrorScans> {
   const { followed, inputs, rows, rereads } = changes;
   await openChanges(changes, spool);
   const key = keyFields(followed).join(', ');
