@@ -3,8 +3,9 @@ import { messageOf } from '../definitions/failure';
 import { InputError, unlessInputError } from '../definitions/problems';
 import { suggest } from '../definitions/suggest';
 import type { Runtime } from '../engine/runtime';
-import { changeLogOf, isStreamRead } from '../engine/sync/changes/stream';
-import { dropStream, resetCursor, setCursor } from '../engine/sync/edit';
+import { dropStream } from '../engine/sync/changes/drop';
+import { changeLogOf, readerOf } from '../engine/sync/changes/stream';
+import { resetCursor, setCursor } from '../engine/sync/edit';
 import type { CursorKind, CursorSummary } from '../store/cursors';
 import type { Stream } from '../store/streams';
 import { Catalog } from './catalog';
@@ -100,7 +101,7 @@ export async function resetCursors(
     await resetCursor(runtime, id, signal);
   }
   for (const stream of table ? [] : await runtime.store.streams.list({ task })) {
-    await ((await isStreamRead(runtime, stream)) || dropStream(runtime, stream, signal));
+    await ((await readerOf(runtime, stream)) || dropStream(runtime, stream, signal));
   }
   return listCursors(services, task);
 }

@@ -4,7 +4,7 @@ import type { Problem } from './problems';
 import type { KeyPath, SourceFile } from './source-file';
 import { suggest } from './suggest';
 import { SOURCE_VARIABLES } from './task-texts';
-import { placeholdersIn } from './template';
+import { type Placeholder, placeholdersIn } from './template';
 import { isTimeVariable, TIME_VARIABLE_NAMES } from './time-variables';
 
 /** What references may name at one place in a pipeline. */
@@ -124,4 +124,8 @@ export function* textsIn(
       yield* textsIn(inner, [...path, Array.isArray(value) ? Number(key) : key]);
     }
   }
+}
+
+export function placeholdersWithin(value: unknown): Placeholder[] {
+  return [...textsIn(value)].flatMap(([, text]) => placeholdersIn(text));
 }

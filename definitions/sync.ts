@@ -1,6 +1,6 @@
 import type { Capabilities } from './capabilities';
 import { isDuration } from './duration';
-import { textsIn } from './references';
+import { placeholdersWithin } from './references';
 import type { KeyPath } from './source-file';
 import type { Task } from './task';
 import { placeholdersIn } from './template';
@@ -74,7 +74,7 @@ function* incrementalViolations({ reader, writer }: Task, { incremental: kind }:
     }
   }
   const { writeMode, path, tableName, partition = [] } = writer.parameter;
-  const moves = [...textsIn([path, tableName, partition])].some(([, text]) => placeholdersIn(text).length > 0);
+  const moves = placeholdersWithin([path, tableName, partition]).length > 0;
   if (writeMode === 'overwrite' && !(moves && partition.every(({ value }) => value !== undefined))) {
     yield [
       WRITE_MODE,

@@ -46,6 +46,7 @@ export interface CopyDesign extends LoadDesign {
   readonly side: SourceSide;
   readonly sourceKey: readonly string[];
   readonly targetExists: boolean;
+  readonly incarnation: Target['incarnation'];
   /** The source, described and ready to plan. */
   planner(): Promise<Source>;
   planReads(more?: Partial<PlanRequest>): Promise<ReadPlan>;
@@ -138,6 +139,7 @@ export async function designCopy(
     ...{ plan, mapping, side, planner },
     sourceKey: schema.primaryKey,
     targetExists: target.exists,
+    incarnation: target.incarnation,
     source: source.label,
     target: sink.label,
     identity: target.identity,

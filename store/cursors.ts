@@ -68,15 +68,11 @@ export class Cursors {
     return row && { ...summaryOf(row), state: parseOptional(row.state) };
   }
 
-  async list(among: {
-    readonly id?: string;
-    readonly task?: string;
-    readonly streamId?: string;
-  }): Promise<CursorSummary[]> {
+  async list(among: Partial<Record<'id' | 'task' | 'streamId' | 'target', string>>): Promise<CursorSummary[]> {
     const rows = await this.#database
       .selectFrom('cursors')
       .select(SUMMARY)
-      .where((where) => where.and({ id: among.id, task: among.task, stream_id: among.streamId }))
+      .where((where) => where.and({ id: among.id, task: among.task, stream_id: among.streamId, target: among.target }))
       .orderBy('task')
       .orderBy('source')
       .execute();

@@ -59,9 +59,9 @@ export class Leases {
     });
   }
 
-  async isHeld(resource: string): Promise<boolean> {
-    const query = this.#database.selectFrom('leases').select('token').where('resource', '=', resource);
-    return (await query.where('expires_at', '>=', Date.now()).executeTakeFirst()) !== undefined;
+  async holderOf(resource: string): Promise<string | undefined> {
+    const query = this.#database.selectFrom('leases').select('holder').where('resource', '=', resource);
+    return (await query.where('expires_at', '>=', Date.now()).executeTakeFirst())?.holder;
   }
 
   /** Whether the lease is still held. One that expired is, as long as nobody has asked for a lease since. */

@@ -2,7 +2,7 @@ import { continueAsNew } from '@temporalio/workflow';
 import type { Follows } from '../activities/types';
 import { type NodeAddress, pathOf } from '../definitions/address';
 import { type Execution, summaryOf, work } from './context';
-import { copyTables } from './tables';
+import { copyTables, waitOut } from './tables';
 
 /** A continuous run waits out whatever may pass. */
 const ENDLESS = { retry: { initialInterval: 250, backoffCoefficient: 2, maximumInterval: 3000 } };
@@ -11,7 +11,9 @@ const ENDLESS = { retry: { initialInterval: 250, backoffCoefficient: 2, maximumI
 export async function followWorkflow(execution: Execution, node: NodeAddress, follows: Follows): Promise<void> {
   const { follow } = work(execution, summaryOf(pathOf(node), 'follow'), follows === 'continuously' ? ENDLESS : {});
   if (await follow(node)) {
-    await copyTables(execution, node);
+    await copyTables(execution, node).catch((error: unknown) =>
+      follows === 'continuously' ? waitOut(error) : Promise.reject(error),
+    );
     await continueAsNew<typeof followWorkflow>(execution, node, follows);
   }
 }

@@ -1,8 +1,8 @@
-import { executeChild } from '@temporalio/workflow';
+import { executeChild, sleep } from '@temporalio/workflow';
 import type { Listing } from '../activities/types';
 import { type NodeAddress, pathOf } from '../definitions/address';
 import { bookkeeping, childOptions, type Execution, summaryOf, work } from './context';
-import { failureOf, throwIfAny } from './failures';
+import { cancellationOf, causeOf, failureOf, throwIfAny } from './failures';
 import { type LoadInput, loadWorkflow } from './load';
 import { inPages, inWindow, type Range, rangesOf } from './windows';
 
@@ -10,6 +10,7 @@ import { inPages, inWindow, type Range, rangesOf } from './windows';
 const MOST_IN_BATCH = 20;
 /** So that the lanes end at about the same time. */
 const BATCHES_PER_LANE = 4;
+const OUTAGE_PAUSE_MILLIS = 3000;
 
 /** Lists a node's loads, and takes each through the protocol. */
 export async function copyTables(execution: Execution, address: NodeAddress): Promise<Listing> {
@@ -22,8 +23,15 @@ export async function copyTables(execution: Execution, address: NodeAddress): Pr
         ...childOptions(execution, path, `tables ${range.from + 1} to ${range.to}`),
         args: [execution, address, listing, range],
       }),
-  });
+  }).catch((error: unknown) => (listing.follows === 'continuously' ? waitOut(error) : Promise.reject(error)));
   return listing;
+}
+
+/** A continuous run comes back to what has failed for a reason that may pass. */
+export function waitOut(error: unknown): Promise<void> {
+  return !cancellationOf(error) && causeOf(error).kind === 'transient'
+    ? sleep(OUTAGE_PAUSE_MILLIS)
+    : Promise.reject(error);
 }
 
 /**

@@ -33,8 +33,8 @@ export interface ChangeLog {
     signal: AbortSignal,
     use: (feed: Feed) => Promise<Result>,
   ): Promise<Result>;
-  /** Stops keeping the changes of these tables. */
-  leave?(tables: readonly SourceTable[], signal: AbortSignal): Promise<void>;
+  /** Stops keeping the changes of any other table. */
+  keepOnly?(tables: readonly SourceTable[], signal: AbortSignal): Promise<void>;
   /** How much of the log lies after a position, and how much the server keeps for this task alone. */
   measure(position: string): Promise<{ readonly behindBytes: number | null; readonly retainedBytes: number | null }>;
   /** The `text` of a position as people type it, or nothing where it is none. */

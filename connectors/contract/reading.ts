@@ -130,6 +130,8 @@ export interface ReadRequest extends Attempt {
   readonly snapshot: string | undefined;
   /** Awaited for each chunk taken from the source, which is how a task is throttled and shows its progress. */
   pace(bytes: number): Promise<void> | undefined;
+  /** Whether it is cheap to redo, so that it should give way at once to whoever waits to alter the source. */
+  readonly isBrief?: boolean | undefined;
   /** A source that can tell which transactions this read sees calls it with that, in words that its `ChangeLog` knows. */
   readonly saw?: ((view: string) => void) | undefined;
 }

@@ -67,6 +67,8 @@ export interface Target {
   /** Absent where the target is missing, or takes its columns from each load, as a folder does. */
   readonly table?: { readonly columns: readonly TargetColumn[]; readonly primaryKey: readonly string[] };
   readonly exists: boolean;
+  /** Where it can be told: another once the table has been dropped and made again. */
+  readonly incarnation?: string | undefined;
   /** Whether the value of a static partition is stored in each row, so that the load has a column for it. */
   readonly storesPartitions?: boolean;
   /** What `stagePipe` can take: any format, or only the CSV that it writes. */

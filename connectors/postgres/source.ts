@@ -111,7 +111,9 @@ export class PostgresSource extends SqlSource<Session, Relation> {
     if (request.snapshot !== undefined) {
       // DDL that waits for the holder's lock keeps every split waiting behind it, and the holder waits for the splits.
       await session
-        .run(`set transaction snapshot ${sqlValue(request.snapshot)}; set local lock_timeout = '20s'`)
+        .run(
+          `set transaction snapshot ${sqlValue(request.snapshot)}; set local lock_timeout = '${request.isBrief ? '200ms' : '20s'}'`,
+        )
         .catch((error) => {
           throw hasCode(error, '22023', '42704', '55000')
             ? new Failure('transient', `${this.label}: the snapshot is gone`)

@@ -68,7 +68,7 @@ class CannotSwap extends Error {}
 
 /** Whether a load may put its staging table in the target's place, which is several times faster than inserting. */
 export async function standsAlone({ session, place: { target, staging }, load }: Job<Session>): Promise<boolean> {
-  if (load.mode === 'upsert' || staging.schema !== target.schema) {
+  if (load.mode === 'upsert' || load.mirror === 'changes' || staging.schema !== target.schema) {
     return false;
   }
   const values = [qualified(target), load.columns.map(({ name }) => name), load.mode === 'overwrite'];

@@ -5,6 +5,8 @@ import type { TableName } from './words';
 
 /** A table or a view. */
 export interface Table {
+  /** The number by which the catalog knows it, where it has one. */
+  readonly oid?: number;
   readonly columns: readonly TargetColumn[];
   readonly primaryKey: readonly string[];
   /** The keys of plain unique indexes, the primary one first. */

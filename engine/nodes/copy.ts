@@ -18,8 +18,9 @@ import type { LoadRequest } from '../protocol/load-plan';
 import { nodeIdentity } from '../runs/ids';
 import type { Runtime } from '../runtime';
 import { designBackfill } from '../sync/backfill';
+import { refuseIfFollowed } from '../sync/changes/stream';
 import { designSync } from '../sync/design';
-import { cursorOf } from '../sync/names';
+import { cursorOf, streamIdOf } from '../sync/names';
 import { reservationOf } from './context';
 import { locate, type RunView, taskOf, viewOf } from './locate';
 
@@ -72,6 +73,9 @@ export async function listLoads(runtime: Runtime, address: NodeAddress, signal: 
   const reservation = reservationOf({ run, key: keyOf(address) }, dataSource.name);
   const copies = await withConnections(runtime, reservation, signal, () => listCopies(runtime, copy));
   const follows = (await isBackfill(runtime, run)) ? undefined : followsOf(copy);
+  if (follows && syncModeOf(copy.task) === 'cdc') {
+    await refuseIfFollowed(runtime, streamIdOf(copy, await endsOf(runtime, copy.task)), run.id);
+  }
   const subjects = syncModeOf(copy.task) === 'full' ? copies : await onCursors(runtime, copy, copies, follows);
   const loads = subjects.map(({ label, ...subject }) => ({ label, subject }));
   return { ...(await save(loads, parallelismOf(copy.task))), follows };

@@ -26,19 +26,27 @@ export interface LoadSettings {
   readonly throttle: OperatorParameters['throttle'];
 }
 
+/** How rows that two loads may read are told apart. */
+export interface Ties {
+  /** The cursor's. */
+  readonly column: SourceColumn;
+  readonly identity: readonly SourceColumn[];
+  /** Without a key, equal rows are numbered. An append also goes by how many rows each value has gained. */
+  readonly by: 'key' | 'row' | 'count';
+}
+
 /** What a load has to do with a cursor. */
 export interface SyncPlan {
   readonly cursorId: string;
   /** A backfill, as a replay of dirty rows is too, only takes its turn on the cursor. */
   readonly kind: 'increment' | 'firstCopy' | 'changes' | 'backfill';
-  /** The cursor's column, and the columns by which rows that tie with it are told apart. */
-  readonly ties?: {
-    readonly column: SourceColumn;
-    readonly identity: readonly SourceColumn[];
-    readonly isKeyless: boolean;
+  readonly ties?: Ties;
+  /** Of a first copy: as `FollowedTable` has them. */
+  readonly followed?: {
+    readonly columns: readonly SourceColumn[];
+    readonly key: readonly string[];
+    readonly rereads: boolean;
   };
-  /** Of a first copy: the columns that its changes have, and those of them that are the key. */
-  readonly followed?: { readonly columns: readonly SourceColumn[]; readonly key: readonly string[] };
 }
 
 /** All that any worker needs to carry on with a load. It names data sources, and holds no credentials. */

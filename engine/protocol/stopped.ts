@@ -1,7 +1,7 @@
 import { DAY_MILLIS, HOUR_MILLIS } from '../../definitions/duration';
 import { reportDirtyRows } from '../dirty/report';
 import type { Runtime } from '../runtime';
-import { dropOrphanedStreams } from '../sync/edit';
+import { dropOrphanedStreams } from '../sync/changes/drop';
 import { abandon, cleanUp, tolerating } from './clean-up';
 import { type StoredLoad, storedLoad } from './load-plan';
 import { conclude } from './turn';

@@ -3,9 +3,8 @@ import type { Interval } from '../../connectors/contract';
 import { runTimesAt } from '../../definitions/business-time';
 import { HOUR_MILLIS } from '../../definitions/duration';
 import { Failure } from '../../definitions/failure';
-import { textsIn } from '../../definitions/references';
+import { placeholdersWithin } from '../../definitions/references';
 import { syncModeOf, takesMirror } from '../../definitions/sync';
-import { placeholdersIn } from '../../definitions/template';
 import { isTimeVariable } from '../../definitions/time-variables';
 import type { RunInputs } from '../../store/runs';
 import { type CopyTask, endsOf } from '../copy-task';
@@ -13,9 +12,11 @@ import { type CopyDesign, designCopy } from '../design-copy';
 import { findByName } from '../mapping/names';
 import { notInSource } from '../mapping/offers';
 import type { Runtime } from '../runtime';
-import { onCursor, type SyncSubject, withWriteMode } from './subject';
-import { incrementalOf, versionOf } from './watermark/design';
+import { hasOverwritten, type Written } from './increment';
+import { cursorFor, onCursor, type SyncSubject, withWriteMode } from './subject';
+import { incrementalOf } from './watermark/design';
 import { cursorColumn, startOf } from './watermark/fit';
+import { versionOf } from './watermark/keys';
 import { compareValues, holdsAny, isTime, valueAt } from './watermark/values';
 
 /** A day on which the clocks go forward is still a day. */
@@ -46,13 +47,19 @@ export async function designBackfill(
     design = await designOf(withFilters(copy, column, period));
   }
   const { load, writer } = design.plan;
-  if (load.mode === 'directlyInsert' && !writer.preSqls?.length) {
+  const { state } = (await cursorFor<{ written?: Written }>(runtime, subject)) ?? {};
+  if (load.mode === 'overwrite' && hasOverwritten(state?.written, design)) {
+    throw refuse(
+      `the cursor has written this part of ${design.target}, also with rows of other periods, which would be lost`,
+    );
+  }
+  if (load.mode !== 'upsert' && !writer.preSqls?.length) {
     const start = cursor && cursor.name === column?.name ? startOf(incremental, cursor, copy.timezone) : undefined;
     const isBefore = start !== undefined && period?.to && compareValues(period.to.value, start) <= 0;
     period = isBefore ? period : { ...period, to: { value: start ?? '', inclusive: false } };
     if (start === undefined || !holdsAny(period as Interval)) {
       throw refuse(
-        'the cursor loads these rows too, so an append would double them. Use "upsert", or a period before "start"',
+        'the cursor loads these rows too, so they would be doubled. Use "upsert", or a period before "start"',
       );
     }
   }
@@ -79,7 +86,7 @@ function timeColumnOf(
     throw refuse(`"backfillColumn" names "${named.name}", which is neither a date nor a timestamp`);
   }
   const column = named ?? (cursor && isTime(cursor.type) ? cursor : undefined);
-  const placeholders = [...textsIn([condition, filters, querySql, path])].flatMap(([, text]) => placeholdersIn(text));
+  const placeholders = placeholdersWithin([condition, filters, querySql, path]);
   if (!column && !placeholders.some((each) => each.kind === 'variable' && isTimeVariable(each.name))) {
     throw refuse(
       'nothing says which rows belong to a period. Name a date or a timestamp as the reader\'s "backfillColumn"',

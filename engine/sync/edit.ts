@@ -1,18 +1,14 @@
-import { parseTask } from '../../definitions/check-task';
-import { messageOf } from '../../definitions/failure';
+import { Failure } from '../../definitions/failure';
 import { InputError } from '../../definitions/problems';
-import { syncModeOf } from '../../definitions/sync';
 import type { Cursor, Move } from '../../store/cursors';
-import type { Stream } from '../../store/streams';
 import { endClaimant } from '../protocol/claim';
 import type { Runtime } from '../runtime';
 import type { CaptureState } from './changes/capture';
-import { changeLogOf, isStreamRead } from './changes/stream';
+import { changeLogOf } from './changes/stream';
+import type { Written } from './increment';
+import type { PositionState } from './position';
 import type { Watermark } from './watermark/fit';
 import { exampleOf, parseValue } from './watermark/values';
-
-/** So that a file which is gone for a moment, as in a checkout, costs no new copy. */
-const ORPHAN_MILLIS = 15 * 60_000;
 
 /** The next load takes everything again. That of a mirror replaces the target's rows. */
 export function resetCursor(runtime: Runtime, id: string, signal: AbortSignal): Promise<void> {
@@ -23,11 +19,11 @@ export function resetCursor(runtime: Runtime, id: string, signal: AbortSignal): 
 export function setCursor(runtime: Runtime, id: string, typed: string, signal: AbortSignal): Promise<void> {
   return edit(runtime, id, signal, async (cursor): Promise<Move> => {
     if (cursor.kind === 'position') {
-      return { position: typed, state: {} };
+      return { position: typed, state: { written: keptOf((cursor as Cursor<PositionState>).state?.written) } };
     }
     return cursor.kind === 'column'
       ? watermarkAt(runtime, cursor as Cursor<Watermark>, typed)
-      : positionInLog(runtime, cursor as Cursor<CaptureState>, typed);
+      : positionInLog(runtime, cursor as Cursor<CaptureState>, typed, signal);
   });
 }
 
@@ -62,59 +58,39 @@ function watermarkAt({ folder }: Runtime, { state, source }: Cursor<Watermark>, 
   if (value === undefined) {
     throw new InputError(`"${typed}" is no value of "${column}" in ${source}. Write it as ${exampleOf(type)}`);
   }
-  return { position: value, state: { column, type, top: value, floor: { value, inclusive: false } } };
+  return {
+    position: value,
+    state: { column, type, top: value, floor: { value, inclusive: false }, written: keptOf(state.written) },
+  };
+}
+
+/** A partition that has been overwritten must not be again. */
+function keptOf(written: Written | undefined): Written {
+  return { overwritten: written?.overwritten ?? [] };
 }
 
 async function positionInLog(
   runtime: Runtime,
   cursor: Cursor<CaptureState>,
   typed: string,
+  signal: AbortSignal,
 ): Promise<Move<CaptureState>> {
   const [stream] = await runtime.store.streams.list({ id: cursor.streamId ?? '' });
   if (!stream || !cursor.state) {
     throw new InputError(`${cursor.source} has no position yet, since its first copy is still to come`);
   }
-  const position = (await changeLogOf(runtime, stream)).parse(typed);
+  const log = await changeLogOf(runtime, stream);
+  const position = log.parse(typed);
   if (position === undefined) {
     throw new InputError(`"${typed}" is no position in the log of ${cursor.source}. Write it as ${cursor.position}`);
   }
-  const { table, target, types } = cursor.state;
-  return { position, state: { table, target, types } };
-}
-
-/** Resets its cursors, and has the database remove what it keeps for them. */
-export async function dropStream(runtime: Runtime, stream: Stream, signal: AbortSignal): Promise<void> {
-  const { cursors, streams } = runtime.store;
-  // First, so that nothing is lost where the database cannot be reached.
-  await (await changeLogOf(runtime, stream)).drop?.();
-  for (const { id } of await cursors.list({ streamId: stream.id })) {
-    await resetCursor(runtime, id, signal);
+  const { table, target, types, terms } = cursor.state;
+  const head = await log.head(signal);
+  if (position > head) {
+    throw new InputError(`${position} is beyond the end of the log of ${cursor.source}, which is ${head}`);
   }
-  await streams.forget(stream.id);
-}
-
-/** A stream that no task reads any more would fill its database's disk. */
-export async function dropOrphanedStreams(runtime: Runtime, signal: AbortSignal): Promise<void> {
-  const { streams, definitions } = runtime.store;
-  for (const stream of await streams.list({})) {
-    try {
-      const definition = await definitions.find('task', stream.task);
-      const task = definition?.removed === false ? parseTask(definition).task : undefined;
-      const isWanted =
-        task &&
-        syncModeOf(task) === 'cdc' &&
-        (await runtime.endpoint(task.reader.parameter)).dataSource.name === stream.dataSource;
-      const orphanedAt = isWanted || (await isStreamRead(runtime, stream)) ? null : (stream.orphanedAt ?? Date.now());
-      if (orphanedAt !== stream.orphanedAt) {
-        await streams.setOrphaned(stream.id, orphanedAt);
-      } else if (orphanedAt !== null && Date.now() >= orphanedAt + ORPHAN_MILLIS) {
-        await dropStream(runtime, stream, signal);
-      }
-    } catch (error) {
-      runtime.log.warn(
-        { task: stream.task },
-        `could not look after ${stream.name}: ${runtime.redact(messageOf(error))}`,
-      );
-    }
-  }
+  await log.review([{ table, position: { text: position } }], signal).catch((error: unknown) => {
+    throw error instanceof Failure && error.kind === 'permanent' ? new InputError(error.message) : error;
+  });
+  return { position, state: { table, target, types, terms } };
 }

@@ -5,6 +5,7 @@ import { millisOf } from '../../definitions/duration';
 import { Failure, NotYet } from '../../definitions/failure';
 import { keyOf, type NodeKey } from '../../store/nodes';
 import type { Run } from '../../store/runs';
+import { connectionLimit } from '../connections';
 import { type CopyTask, type Ends, listCopies } from '../copy-task';
 import { digest } from '../digest';
 import type { LoadRequest } from '../protocol/load-plan';
@@ -12,7 +13,7 @@ import type { Runtime } from '../runtime';
 import { cursorOf } from './names';
 import type { SyncSubject } from './subject';
 
-const PAUSE_MILLIS = 1000;
+export const PAUSE_MILLIS = 1000;
 
 /** A node that follows its source. Its loads come and go inside one activity, so they add nothing to a history. */
 export class Following {
@@ -23,6 +24,8 @@ export class Following {
   readonly ends: Ends;
   readonly signal: AbortSignal;
   readonly isContinuous: boolean;
+  /** Whether its source has a `maxConnections`. */
+  readonly isLimited: boolean;
 
   constructor(runtime: Runtime, run: Run, address: NodeAddress, copy: CopyTask, ends: Ends, signal: AbortSignal) {
     this.runtime = runtime;
@@ -32,6 +35,7 @@ export class Following {
     this.ends = ends;
     this.signal = signal;
     this.isContinuous = copy.task.operator.parameter.continuous === true;
+    this.isLimited = Number.isFinite(connectionLimit(runtime, ends.from.dataSource.name));
   }
 
   intervalMillis(fallback: number): number {
@@ -56,7 +60,7 @@ export class Following {
       path,
       task: cursor.task,
       purpose: 'copy',
-      waits: true,
+      waits: !(this.isLimited && cursor.streamId),
       cursor,
       dataSources,
       design,

@@ -1,11 +1,13 @@
 import type { SourceTable } from '../../connectors/contract';
-import { textsIn } from '../../definitions/references';
+import { placeholdersWithin } from '../../definitions/references';
 import { syncModeOf } from '../../definitions/sync';
 import { mappingOf } from '../../definitions/task-mapping';
-import { placeholdersIn } from '../../definitions/template';
+import { isTimeVariable } from '../../definitions/time-variables';
 import type { CursorName } from '../../store/cursors';
 import { type CopyTask, type Ends, taskForTable } from '../copy-task';
 import { digest } from '../digest';
+
+const DAY = /^(?:19|20)\d\d(?:-\d\d-\d\d(?:[T ][\d:.+Z-]+)?|(?:0[1-9]|1[0-2])[0-3]\d)$/;
 
 /**
  * A cursor belongs to a task and a source table. It outlives any edit of the task, and any day in a path or a name. But
@@ -39,11 +41,24 @@ function choiceOf(copy: CopyTask): string[] {
   const { condition, filters, querySql, path } = copy.task.reader.parameter;
   const writer = copy.task.writer.parameter;
   const target = [writer.path, writer.tableSchema, writer.schemaName, writer.tableName];
-  return valuesIn(copy, [condition, filters, querySql, path, target]);
+  const texts = [condition, filters, querySql, path, target];
+  return valuesIn(copy, texts, (name) => !isDay(copy, name));
+}
+
+/** Whether the target is another one from day to day. */
+export function hasDailyTarget(copy: CopyTask): boolean {
+  const { path, tableSchema, schemaName, tableName } = copy.task.writer.parameter;
+  return placeholdersWithin([path, tableSchema, schemaName, tableName]).some(({ kind, name }) =>
+    kind === 'variable' ? isTimeVariable(name) : isDay(copy, name),
+  );
+}
+
+/** A parameter, a variable or an output that holds a date stands for a time variable. */
+function isDay({ scope }: CopyTask, reference: string): boolean {
+  return !reference.startsWith('item') && DAY.test(String(scope.reference(reference)));
 }
 
 function valuesIn({ scope }: CopyTask, texts: unknown, counts = (_name: string): boolean => true): string[] {
-  const placeholders = [...textsIn(texts)].flatMap(([, text]) => placeholdersIn(text));
-  const references = placeholders.filter(({ kind, name }) => kind === 'reference' && counts(name));
+  const references = placeholdersWithin(texts).filter(({ kind, name }) => kind === 'reference' && counts(name));
   return [...new Set(references.map(({ name }) => JSON.stringify(scope.reference(name))))].sort();
 }

@@ -32,7 +32,12 @@ export async function designByPosition(
       const isBlank = design.side.columns.length === 0;
       const isIdle = isBlank || (increment.mayIdle && reads.isEmpty === true);
       const next = { detail: reached?.detail, written: isBlank ? state?.written : increment.after(isIdle) };
-      return { ...reads, isIdle, move: { position: reached?.text ?? null, state: next, currentAt } satisfies Move };
+      return {
+        ...reads,
+        isIdle,
+        notes: increment.notes,
+        move: { position: reached?.text ?? null, state: next, currentAt } satisfies Move,
+      };
     },
   };
 }

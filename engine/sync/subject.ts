@@ -1,6 +1,7 @@
 import type { Load, SourceTable } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
-import type { WriteMode } from '../../definitions/task';
+import type { Task, WriteMode } from '../../definitions/task';
+import { mappingOf } from '../../definitions/task-mapping';
 import type { Cursor, CursorName } from '../../store/cursors';
 import type { CopyTask } from '../copy-task';
 import type { CopyDesign } from '../design-copy';
@@ -20,6 +21,7 @@ export interface SyncSubject {
 export interface KnownTarget {
   readonly label: string;
   readonly identity: string;
+  readonly incarnation?: string | undefined;
 }
 
 export function cursorFor<State>({ store }: Runtime, { cursor }: SyncSubject): Promise<Cursor<State> | undefined> {
@@ -59,6 +61,14 @@ export function onCursor(
     plan: { ...design.plan, load, writer, sync: { ...sync, cursorId: cursor.id } },
     fingerprint: digest(design.fingerprint, load, sync, cursor.id),
   };
+}
+
+/** Changes with an edit that chooses other rows, or makes other values of them. */
+export function termsOf(task: Task): string {
+  const { condition, filters, querySql, columns, replaceCharacters } = task.reader.parameter;
+  const { columnNameMappingRules, typeConversionRules, excludeColumns } = mappingOf(task);
+  const mapping = [columns, columnNameMappingRules, typeConversionRules, excludeColumns, replaceCharacters];
+  return digest(condition?.trim() || null, filters, querySql, mapping);
 }
 
 export function withWriteMode(copy: CopyTask, writeMode: WriteMode): CopyTask {

@@ -4,6 +4,7 @@ export const STATEMENTS = [
     stream_id text, position text, state text, revision bigint not null, edits integer not null, current_at bigint,
     former_target text, claim text, load_key text, move text)`,
   'create index cursors_by_task on cursors (task)',
+  'create index cursors_by_target on cursors (target)',
   'create index cursors_by_stream on cursors (stream_id)',
   `create table marks (
     cursor_id text not null, load_key text not null, split integer not null, attempt integer not null,

@@ -122,6 +122,27 @@ describe('a mirror', () => {
     expect((await workspace.cli('dirty', run.id, '--replay')).stderr).toMatch(/has been written since/);
   });
 
+  test('is copied again after a rewrite, an edit of its condition, or a new target, and has no second source', async () => {
+    const { target, workspace } = setting;
+    const task = await captured(
+      'redone',
+      'create table redone (id int primary key, n int); insert into redone values (1, 5), (2, 6)',
+      {
+        from: { condition: 'id = 1' },
+      },
+    );
+    await task.run();
+    task.edit({ from: fromTable('redone') });
+    await task.follows();
+    await task.follows('alter table redone alter n type int using n * 100');
+    await target.sql('drop table redone; create table redone (id bigint primary key, n bigint)');
+    await task.follows('update redone set n = 0 where id = 1');
+    const second = await workspace.copy({ from: fromTable('redone'), to: toTable('redone'), operator: CDC });
+    expect(second).toMatchObject(failedWith(/each would delete rows of the other/));
+    expect((await task.set('FF/0')).error).toMatch(/beyond the end of the log/);
+    expect((await task.set('0/1')).error).toMatch(/past changes/);
+  });
+
   test('lets rows trade a unique value', async () => {
     const ddl = 'create table traded (id int primary key, seat int unique);';
     await setting.target.sql(ddl);
@@ -169,6 +190,10 @@ describe('a mirror', () => {
     await task.follows(`create table parted_4 (like parted); insert into parted_4 values (31, 'e');
       alter table parted attach partition parted_4 for values from (30) to (40)`);
     await task.follows('drop table parted_1');
+    await task.follows(`create table parted_5 partition of parted for values from (40) to (50);
+      insert into parted values (41, 'f'); drop table parted_5`);
+    await task.follows(`alter table parted detach partition parted_3; delete from parted_3;
+      alter table parted attach partition parted_3 for values from (20) to (30)`);
   });
 
   test('is backfilled by a time column, which leaves its position alone', async () => {
@@ -230,6 +255,7 @@ describe('the source', () => {
     ).toBe('0');
     await task.follows('alter table bare replica identity full');
     await task.follows("update bare set id = 3, note = 'moved'");
+    await task.follows("insert into bare values (4, 'other'); update bare set id = 7 - id");
 
     await plain.sql(
       "create table t (id int primary key); create role capture_reader login password 'x'; grant select on t to capture_reader",
@@ -306,6 +332,8 @@ test('a continuous run takes a table that comes later, whole transactions, a pau
     counts.add(await target.sql('select count(*) from live_1')).has('150000'),
   );
   expect([...counts].filter((count) => count !== '1')).toEqual(['150000']);
+
+  expect(await task.run()).toMatchObject(failedWith(/is following these changes.*penstock resume/));
 
   await task.call('POST', '/pause');
   const [{ stream }] = await task.cursors();

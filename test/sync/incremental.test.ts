@@ -86,6 +86,32 @@ describe('late commits', () => {
 });
 
 describe('ties and NULL', () => {
+  test('an id far above the sequence hides no later row', async () => {
+    const task = await tableBy('sentinel', 'id serial primary key', { column: 'id' });
+    await task.add('(default), (999999)');
+    expect(await task.run()).toMatchObject(wrote(2));
+    await task.add('(default)');
+    expect(await task.run()).toMatchObject(wrote(1));
+    await task.expectSame();
+  });
+
+  test('an append from a query without a key does not take a changed row for a new one', async () => {
+    const task = await tableBy('queried', 'id int, day date', { column: 'day' });
+    const from = {
+      dataSourceName: 'source',
+      querySql: 'select *, now() as at from queried',
+      incremental: { column: 'day' },
+    };
+    task.edit({ from });
+    await task.add("(1, '2025-06-30')");
+    expect([await task.run(), await task.run()]).toMatchObject([wrote(1), wrote(0)]);
+    await task.add("(2, '2025-07-01')");
+    expect(await task.run()).toMatchObject(wrote(1));
+    await task.add("(3, '2025-07-01')");
+    expect(await task.run()).toMatchObject(failedWith(/nothing tells which are which.*"keyColumns"/));
+    expect(await task.ids()).toBe('1,2');
+  });
+
   test('rows of one date arrive once each, with and without a key, and so do those without a date', async () => {
     for (const [name, key] of [
       ['keyed', 'primary key'],
@@ -235,6 +261,25 @@ describe('the cursor', () => {
     await task.expectSame();
   });
 
+  test('outlives a day in a parameter, and notices a renamed data source', async () => {
+    const { source, workspace } = setting;
+    await source.sql('create table dated (id int primary key); insert into dated values (1)');
+    workspace.addDataSources({ former: workspace.settings.dataSources.source });
+    const from = fromTable('dated', { dataSourceName: 'former', incremental: { column: 'id' } });
+    const header = { parameters: { day: '${DATE}' } };
+    const task = syncTask(workspace, 'dated', { from, to: onDisk('dated/{{pipeline.parameters.day}}'), header });
+    expect([await task.run({ date: '2025-06-01' }), await task.run({ date: '2025-06-02' })]).toMatchObject([
+      wrote(1),
+      wrote(0),
+    ]);
+    delete workspace.settings.dataSources.former;
+    workspace.configure({});
+    task.edit({ from: { ...from, dataSourceName: 'source' } });
+    expect(await task.run({ date: '2025-06-03' })).toMatchObject(
+      failedWith(/only renamed, every row would be loaded again/),
+    );
+  });
+
   test('each shard and each item has its own', async () => {
     const { source, target, workspace } = setting;
     await source.sql(`create table shard_1 (id int primary key, region text); create table shard_2 (like shard_1 including all);
@@ -322,7 +367,7 @@ describe('a backfill', () => {
     await task.add("(1, '2025-06-01 10:00'), (2, '2025-06-02 11:00'), (3, '2025-06-02 12:00'), (4, '2025-06-03')");
     await task.run();
     expect(await task.backfill('2025-06-01', '2025-06-02')).toMatchObject(wrote(2));
-    expect(JSON.stringify(await task.backfill('2025-06-03'))).toMatch(/an append would double them/);
+    expect(JSON.stringify(await task.backfill('2025-06-03'))).toMatch(/they would be doubled/);
     await task.expectSame();
   });
 });
@@ -344,7 +389,10 @@ test('an overwrite replaces its partition once, and later runs of that day add t
   ]) {
     expect(await task.run({ date })).toMatchObject(wrote(1));
     await source.sql(`insert into daily values (${id})`);
+    await task.set(id - 1);
   }
+  task.edit({ from: fromTable('daily', { incremental: { column: 'id' }, condition: '${DATE} is not null' }) });
+  expect(JSON.stringify(await task.backfill('2025-06-01'))).toMatch(/other periods, which would be lost/);
   const files = (await disk.list('daily')).filter((path) => path.endsWith('.jsonl'));
   const found = await Promise.all(
     files.map(async (path) => `${/dt=[\d-]+/.exec(path)} ${String(await disk.read(path)).trim()}`),

@@ -55,12 +55,16 @@ export class Decoder {
   isInTransaction = false;
   /** The ids of the transactions that have given the batch a change. */
   transactions: number[] = [];
+  /** By a table's index, its partitions whose first changes the batch has. */
+  readonly partitions = new Map<number, number[]>();
   readonly #tables: readonly DecodedTable[];
   /** No first copy has seen a transaction from here on. */
   readonly #viewsUntil: string;
   readonly #layouts = new Map<number, Layout>();
   readonly #old = new Tuple();
   readonly #new = new Tuple();
+  /** The table that was described last in this transaction. The server describes a partition right after its table. */
+  #described: number | undefined;
   #position = '';
   #id = 0;
 
@@ -80,11 +84,13 @@ export class Decoder {
     const at = start + 1;
     if (kind === INSERT || kind === UPDATE || kind === DELETE) {
       const layout = this.#wanted(view.getUint32(at));
+      this.#described = undefined;
       if (layout) {
         this.#change(kind, bytes, at + 4, layout, batch.tables[layout.index] as ChangeRows);
       }
     } else if (kind === BEGIN) {
       this.isInTransaction = true;
+      this.#described = undefined;
       this.#position = positionAt(view, at);
       this.#id = view.getUint32(at + 16);
       batch.begin(this.#position, view.getInt32(at + 8) * 2 ** 32 + view.getUint32(at + 12) + EPOCH_MICROS);
@@ -115,6 +121,11 @@ export class Decoder {
     const oid = view.getUint32(from);
     const index = this.#tables.findIndex((table) => table.oid === oid);
     const table = this.#tables[index];
+    const parent = table ? undefined : this.#wanted(this.#described ?? 0);
+    this.#described = table?.oid;
+    if (parent) {
+      this.partitions.set(parent.index, [...(this.partitions.get(parent.index) ?? []), oid]);
+    }
     if (!table) {
       return;
     }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ChangeBatch } from '../../changes/batch';
+import type { ChangeBatch, ChangeRows } from '../../changes/batch';
 import type { Feed } from '../../contract';
 import type { Session } from '../session';
 import { type DecodedTable, Decoder } from './decoder';
@@ -12,7 +12,8 @@ const [DATA, STATUS] = Buffer.from('wr');
 /** Its kind, two positions and a time. */
 const DATA_HEADER_BYTES = 25;
 const STATUS_BYTES = 34;
-const WAIT_MILLIS = 25;
+const WAIT_MILLIS = 40;
+const REPORT_MILLIS = 1000;
 /** The server sends each message by itself. Waking for each would cost more than reading it. */
 const FEW_BYTES = 8 * 1024;
 const MOST_TRICKLES = 3;
@@ -21,6 +22,7 @@ const GATHER_MILLIS = 25;
 export interface Present {
   view(tables: readonly DecodedTable[], transactions: readonly number[]): Promise<View>;
   head(): Promise<string>;
+  isAnyGone(partitions: readonly number[]): Promise<boolean>;
 }
 
 /** One START_REPLICATION. */
@@ -32,6 +34,7 @@ export class PostgresFeed implements Feed {
   readonly #tables: readonly DecodedTable[];
   readonly #decoder: Decoder;
   readonly #present: Present;
+  #reportedAt = 0;
 
   constructor(session: Session, messages: Messages, tables: readonly DecodedTable[], present: Present, head: string) {
     this.#session = session;
@@ -44,22 +47,28 @@ export class PostgresFeed implements Feed {
   async collect(batch: ChangeBatch, isEnough: () => boolean): Promise<void> {
     this.#decoder.transactions = [];
     await this.#read(batch, isEnough);
-    const doubted = (): DecodedTable[] =>
-      this.#tables.filter(({ rereads }, index) => {
-        const rows = batch.tables[index];
-        return rows?.hasUnknown || (rereads && rows?.spool.rows);
-      });
-    if (doubted().length > 0) {
-      const view = await this.#present.view(this.#tables, this.#decoder.transactions);
+    const doubted = this.#tables.filter(({ rereads }, index) => {
+      const rows = batch.tables[index];
+      return rows?.hasUnknown || (rereads && rows?.spool.rows);
+    });
+    if (doubted.length > 0) {
+      const view = await this.#present.view(doubted, this.#decoder.transactions);
       batch.snapshot = view;
       const head = await this.#present.head();
       await this.#read(batch, () => batch.reached >= head, view);
     }
+    for (const [index, partitions] of this.#decoder.partitions) {
+      if (await this.#present.isAnyGone(partitions)) {
+        (batch.tables[index] as ChangeRows).recopy = 'a partition was detached or dropped';
+      }
+    }
+    this.#decoder.partitions.clear();
   }
 
   confirm(position: string): void {
     this.confirmed = position;
-    this.#report();
+    this.#report(position, position);
+    this.#report(position);
   }
 
   /** With a view, it stops before the first transaction that the view does not see. */
@@ -69,12 +78,12 @@ export class PostgresFeed implements Feed {
     while (!this.#decodeReceived(batch, isEnough, view)) {
       await batch.flushIfFull();
       const received = await this.#session.while(() => this.#messages.receive(WAIT_MILLIS));
-      if (received === 0) {
-        // The answer tells how far the server has read, which it may have without finding a change.
-        this.#report();
-        if (!decoder.isInTransaction && isEnough()) {
-          return;
-        }
+      // The answer tells how far the server has read, which it may have without finding a change.
+      if (received === 0 || Date.now() > this.#reportedAt + REPORT_MILLIS) {
+        this.#report(batch.reached);
+      }
+      if (received === 0 && !decoder.isInTransaction && isEnough()) {
+        return;
       }
       trickles = received > 0 && received < FEW_BYTES ? trickles + 1 : 0;
       if (trickles === MOST_TRICKLES) {
@@ -106,13 +115,16 @@ export class PostgresFeed implements Feed {
     return false;
   }
 
-  /** Says what is written, flushed and applied, and asks for an answer. A position of zero moves nothing. */
-  #report(): void {
+  /**
+   * Says what is received and what may be forgotten, and asks for an answer. After a report without the latter, the
+   * server neither takes the feed for a synchronous standby nor waits for its target in order to shut down.
+   */
+  #report(received: string, flushed = '0/0'): void {
     const status = Buffer.alloc(STATUS_BYTES);
     status.writeUInt8(STATUS as number);
-    for (const at of [1, 9, 17]) {
-      status.writeBigUInt64BE(this.confirmed ? numberOf(this.confirmed) : 0n, at);
-    }
+    status.writeBigUInt64BE(numberOf(received), 1);
+    status.writeBigUInt64BE(numberOf(flushed), 9);
+    this.#reportedAt = Date.now();
     status.writeUInt8(1, STATUS_BYTES - 1);
     this.#session.sendCopyData(status);
   }

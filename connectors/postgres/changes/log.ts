@@ -2,14 +2,13 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChangeLog, Feed, FollowedTable, PlacedTable, Position, Recopy, SourceTable } from '../../contract';
 import type { Database } from '../database';
-import { hasCode } from '../errors';
 import type { Session } from '../session';
-import { qualified, quoteIdentifier } from '../words';
 import { PostgresFeed, type Present } from './feed';
 import { Messages } from './messages';
 import { parsePosition } from './positions';
 import { checkPrerequisites } from './prerequisites';
-import { publishedRows, publishTable, reviewTables } from './published';
+import { publishedRows, publishTable, unpublishOthers } from './published';
+import { isAnyGone, reviewTables } from './review';
 import { POLL_MILLIS, Slot } from './slot';
 import { FEED_SETTINGS } from './spelling';
 import { openView } from './view';
@@ -74,13 +73,13 @@ export class PostgresLog implements ChangeLog {
           signal,
         ),
       head: () => this.head(signal),
+      isAnyGone: (partitions) => database.use({ signal }, (session) => isAnyGone(session, partitions)),
     };
     const [from] = followed.map(({ position }) => position.text).sort();
     const start = `START_REPLICATION SLOT ${stream} LOGICAL ${from} (proto_version '1', publication_names '${stream}')`;
     return database.use({ signal, private: true, replicates: true }, async (session) => {
-      // A feed is silent for as long as its target takes. Its successor ends one that is frozen. With no timeout at
-      // all, the server would look for an answer after every message.
-      await session.run(`${FEED_SETTINGS}; set wal_sender_timeout = '1d'`);
+      // A feed with a full batch is silent while its target works. With no timeout, the server would slow down.
+      await session.run(`${FEED_SETTINGS}; set wal_sender_timeout = '10min'`);
       return session.copyBoth(start, async (bytes: Readable) => {
         const feed = new PostgresFeed(session, new Messages(bytes, session.place), tables, present, head);
         const result = await use(feed);
@@ -91,14 +90,8 @@ export class PostgresLog implements ChangeLog {
     });
   }
 
-  leave(tables: readonly SourceTable[], signal: AbortSignal): Promise<void> {
-    return this.#database.use({ signal }, async (session) => {
-      for (const table of tables) {
-        await session
-          .run(`alter publication ${quoteIdentifier(this.#stream)} drop table only ${qualified(table)}`)
-          .catch((error) => (hasCode(error, '42704', '42P01', '3F000') ? undefined : Promise.reject(error)));
-      }
-    });
+  keepOnly(tables: readonly SourceTable[], signal: AbortSignal): Promise<void> {
+    return this.#database.use({ signal }, (session) => unpublishOthers(session, this.#stream, tables));
   }
 
   measure(position: string): ReturnType<ChangeLog['measure']> {

@@ -22,6 +22,7 @@ const FAMILY = `
     relkind = 'r' and exists (select from pg_inherits where inhparent = c.oid) as "hasChildren",
     exists (select from pg_index where indrelid = c.oid and indisprimary) as "hasKey",
     exists (select from pg_index where indrelid = c.oid and indisprimary and not indimmediate) as "isDeferrable",
+    array(select attname::text from pg_attribute where attrelid = c.oid and attgenerated <> '' and not attisdropped) as generated,
     array(select attname::text from pg_index join pg_attribute on attrelid = indrelid
             and attnum = any ((indkey::int2[])[:indnkeyatts - 1])
           where indrelid = c.oid and indisvalid and indimmediate
@@ -30,9 +31,8 @@ const FAMILY = `
   order by c.oid <> $1::text::regclass`;
 
 type Member = Record<'name' | 'kind' | 'persistence', string> &
-  Record<'isFull' | 'isOwn' | 'hidesRows' | 'hasChildren' | 'hasKey' | 'isDeferrable', boolean> & {
-    identity: string[];
-  };
+  Record<'isFull' | 'isOwn' | 'hidesRows' | 'hasChildren' | 'hasKey' | 'isDeferrable', boolean> &
+  Record<'identity' | 'generated', string[]>;
 
 /** Names all that must change. A published table without a replica identity would refuse its own updates. */
 export async function checkPrerequisites(session: Session, table: SourceTable, key: readonly string[]): Promise<void> {
@@ -79,7 +79,11 @@ function* serverProblems({
   }
 }
 
-function* tableProblems(family: readonly Member[], key: readonly string[], { role }: Server): Generator<string> {
+function* tableProblems(
+  family: readonly Member[],
+  key: readonly string[],
+  { role, version }: Server,
+): Generator<string> {
   const [root] = family as [Member];
   const odd = family.find(({ kind, persistence }) => !['r', 'p'].includes(kind) || persistence !== 'p');
   if (odd) {
@@ -101,6 +105,13 @@ function* tableProblems(family: readonly Member[], key: readonly string[], { rol
   if (root.kind === 'p' && !root.hasKey) {
     yield 'It is partitioned and has no primary key, so a new partition would refuse updates once it is published. Add one';
     return;
+  }
+  // From 18 on, a published table whose replica identity has a generated column refuses updates.
+  const hasGeneratedIdentity = family.some(({ isFull, identity, generated }) =>
+    generated.some((name) => isFull || identity.includes(name)),
+  );
+  if (root.generated.some((name) => key.includes(name)) || (version >= 180_000 && hasGeneratedIdentity)) {
+    yield 'Its key or its replica identity has a generated column, which the WAL lacks. Use a primary key without one';
   }
   const leaves = family.filter(({ kind }) => kind === 'r');
   const lacking = [...leaves, root].find(

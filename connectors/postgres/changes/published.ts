@@ -1,36 +1,46 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../../../definitions/failure';
-import type { PlacedTable, Position, Recopy, SourceTable } from '../../contract';
+import type { Position, SourceTable } from '../../contract';
 import type { Session } from '../session';
 import { qualified, quoteIdentifier } from '../words';
 import { openTransactions } from '../writers';
 import { parsePosition } from './positions';
 import { POLL_MILLIS, Slot, unlessThere } from './slot';
 
-/** A position's `detail`. */
+/** A position's `detail`: what shows that rows have changed in a way that the log leaves out. */
 export type Published = {
   /** The table's row in the publication. A table that was dropped or taken out has none, or another. */
   readonly membership: number | null;
-  /** The file of each partition, by its OID. The log shows neither the truncating nor the detaching of one. */
-  readonly partitions: Readonly<Record<string, number>>;
+  readonly file: number | null;
+  /** By name, each column's number and the transaction that last defined it. */
+  readonly columns: Readonly<Record<string, readonly [number, string]>>;
+  /** By OID, each partition's file and the transaction that attached it. */
+  readonly partitions: Readonly<Record<string, readonly [number | null, string]>>;
 };
 
 const PUBLISHED = `
-  select to_regclass(name)::oid as oid,
-    (select r.oid from pg_publication_rel r where prpubid = p.oid and prrelid = to_regclass(name)) as membership,
-    (select coalesce(json_object_agg(relid::oid, pg_relation_filenode(relid)::bigint), '{}')
-     from pg_partition_tree(to_regclass(name)) where isleaf and level > 0) as partitions,
-    (select min(relid::text) from pg_partition_ancestors(to_regclass(name)) join pg_publication_rel on prrelid = relid
-     where prpubid = p.oid and relid <> to_regclass(name)) as parent
-  from unnest($2::text[]) with ordinality as named (name, place) left join pg_publication p on pubname = $1
-  order by place`;
+  select named.oid, json_build_object(
+    'membership', (select r.oid::bigint from pg_publication_rel r where prpubid = p.oid and prrelid = named.oid),
+    'file', pg_relation_filenode(named.oid)::bigint,
+    'columns', (select coalesce(json_object_agg(attname, json_build_array(attnum, xmin)), '{}')
+                from pg_attribute where attrelid = named.oid and attnum > 0 and not attisdropped),
+    'partitions', (select coalesce(json_object_agg(inhrelid, json_build_array(pg_relation_filenode(relid)::bigint, i.xmin)), '{}')
+                   from pg_partition_tree(named.oid) join pg_inherits i on inhrelid = relid where level > 0)) as detail,
+    (select min(relid::text) from pg_partition_ancestors(named.oid) join pg_publication_rel on prrelid = relid
+     where prpubid = p.oid and relid <> named.oid) as parent
+  from (select to_regclass(name)::oid, place from unnest($2::text[]) with ordinality as names (name, place)) as named (oid, place)
+  left join pg_publication p on pubname = $1 order by place`;
 
-type Row = Published & { oid: number; parent: string | null };
+export type PublishedRow = { oid: number; detail: Published; parent: string | null };
 
 const WAIT_MILLIS = 30_000;
 
-export function publishedRows(session: Session, stream: string, tables: readonly SourceTable[]): Promise<Row[]> {
-  return session.rows<Row>(PUBLISHED, [stream, tables.map(qualified)]);
+export function publishedRows(
+  session: Session,
+  stream: string,
+  tables: readonly SourceTable[],
+): Promise<PublishedRow[]> {
+  return session.rows<PublishedRow>(PUBLISHED, [stream, tables.map(qualified)]);
 }
 
 /** What a transaction wrote before the table was published is not in the log, so the first copy must see it. */
@@ -40,9 +50,11 @@ export async function publishTable(session: Session, stream: string, table: Sour
     .run(`alter publication ${quoteIdentifier(stream)} add table only ${qualified(table)}`)
     .catch(unlessThere);
   const text = parsePosition(String(await session.value('select pg_current_wal_lsn()'))) ?? '';
-  const [{ oid, membership, partitions }] = (await publishedRows(session, stream, [table])) as [Row];
+  const [{ oid, detail }] = (await publishedRows(session, stream, [table])) as [PublishedRow];
   const writers = async (): ReturnType<typeof openTransactions> =>
-    (await openTransactions(session, [oid, ...Object.keys(partitions).map(Number)])).filter(({ writes }) => writes);
+    (await openTransactions(session, [oid, ...Object.keys(detail.partitions).map(Number)])).filter(
+      ({ writes }) => writes,
+    );
   let open = await writers();
   for (const until = Date.now() + WAIT_MILLIS; open[0];) {
     if (Date.now() > until) {
@@ -52,62 +64,14 @@ export async function publishTable(session: Session, stream: string, table: Sour
     const ids = open.map(({ id }) => id);
     open = (await writers()).filter(({ id, isRenamed }) => isRenamed || ids.includes(id));
   }
-  return { text, detail: { membership, partitions } };
+  return { text, detail };
 }
 
-export async function reviewTables(
-  session: Session,
-  stream: string,
-  tables: readonly PlacedTable[],
-): Promise<(Position | Recopy)[]> {
-  const refuse = (cause: string): Failure => new Failure('permanent', `${session.place}: ${cause}`);
-  const slot = await new Slot(session, stream).state();
-  if (!slot?.confirmed || slot.isLost) {
-    const fate = slot ? 'has lost its WAL, which max_slot_wal_keep_size allows' : 'is gone';
-    throw refuse(`the replication slot ${stream} ${fate}, and with it the changes that were not read yet`);
+export async function unpublishOthers(session: Session, stream: string, tables: readonly SourceTable[]): Promise<void> {
+  const others = `
+    select prrelid::regclass::text as name from pg_publication_rel join pg_publication p on p.oid = prpubid
+    where pubname = $1 and not exists (select from unnest($2::text[]) as kept where to_regclass(kept) = prrelid)`;
+  for (const { name } of await session.rows<{ name: string }>(others, [stream, tables.map(qualified)])) {
+    await session.run(`alter publication ${quoteIdentifier(stream)} drop table only ${name}`);
   }
-  const rows = await publishedRows(
-    session,
-    stream,
-    tables.map(({ table }) => table),
-  );
-  const reviewed: (Position | Recopy)[] = [];
-  for (const [index, { table, position }] of tables.entries()) {
-    const { membership, partitions, parent } = rows[index] as Row;
-    const before = (position.detail ?? { membership, partitions }) as Published;
-    if (position.text < slot.confirmed) {
-      throw refuse(
-        `the replication slot ${stream} is at ${slot.confirmed}, past changes of ${qualified(table)} from ${position.text} on`,
-      );
-    }
-    if (membership === null || membership !== before.membership) {
-      throw refuse(
-        `${qualified(table)} has been made anew, or taken out of the publication ${stream}, so changes of it are lost`,
-      );
-    }
-    if (parent) {
-      throw refuse(`${qualified(table)} is a partition of ${parent}, which gets its changes. Name only one of the two`);
-    }
-    const recopy = await partitionChange(session, before.partitions, partitions);
-    reviewed.push(recopy ? { recopy } : { text: position.text, detail: { membership, partitions } });
-  }
-  return reviewed;
-}
-
-async function partitionChange(
-  session: Session,
-  before: Published['partitions'],
-  now: Published['partitions'],
-): Promise<string | undefined> {
-  if (Object.entries(before).some(([oid, file]) => now[oid] !== file)) {
-    return 'a partition was truncated, rewritten, detached or dropped';
-  }
-  for (const oid of Object.keys(now).filter((each) => !(each in before))) {
-    const name = await session.value('select $1::oid::regclass::text', [oid]);
-    const attached = `select min(age(xmin)) from pg_inherits where inhrelid in (select pg_partition_ancestors(${oid}))`;
-    if (await session.value(`select exists (select from ${name} where age(xmin) >= (${attached}))`)) {
-      return `the partition ${name} was attached with rows in it`;
-    }
-  }
-  return undefined;
 }

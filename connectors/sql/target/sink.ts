@@ -45,6 +45,7 @@ export abstract class SqlSink<Session extends SqlSession, Described extends Tabl
       return {
         identity: `${session.address}/${session.words.qualified(target)}`,
         exists: table !== undefined,
+        incarnation: table?.oid?.toString(),
         table: table && { columns: table.columns, primaryKey: table.primaryKey },
       };
     });

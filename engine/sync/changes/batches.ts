@@ -2,7 +2,6 @@ import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ChangeBatch } from '../../../connectors/changes/batch';
 import type { Feed, FollowedTable } from '../../../connectors/contract';
-import type { LoadPlan } from '../../protocol/load-plan';
 import type { Runtime } from '../../runtime';
 
 export interface OpenBatch extends AsyncDisposable {
@@ -27,16 +26,14 @@ export async function openBatch(
   return {
     batch,
     async [Symbol.asyncDispose]() {
-      await batch.snapshot?.release();
+      await releaseSnapshot(batch);
       await rm(directory, { recursive: true, force: true });
     },
   };
 }
 
-/** Only the source can test its conditions and compute its expressions. */
-export function rereadsAll({ origin, transform }: LoadPlan): boolean {
-  const { condition, filters } = origin.kind === 'connector' ? origin.reader : {};
-  return (
-    Boolean(condition?.trim() || filters?.length) || transform.inputs.some(({ expression }) => expression !== undefined)
-  );
+export async function releaseSnapshot(batch: ChangeBatch): Promise<void> {
+  const { snapshot } = batch;
+  batch.snapshot = undefined;
+  await snapshot?.release();
 }

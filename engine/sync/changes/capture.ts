@@ -17,6 +17,8 @@ export interface CaptureState {
   readonly table: SourceTable;
   readonly detail?: Json | undefined;
   readonly target: KnownTarget;
+  /** As `termsOf` gave them for the first copy. */
+  readonly terms: string;
   /** Of the columns that are followed. */
   readonly types: Readonly<Record<string, LogicalType>>;
   /** What the first copy saw. No transaction from `until` on is among that. */
@@ -54,7 +56,19 @@ export async function designCapture(runtime: Runtime, subject: SyncSubject, sign
   const read = inputs.filter((input) => input.expression === undefined && (isMirror || !isLogColumn(input)));
   const names = new Set([...namesOf(read), ...key]);
   const columns = design.side.columns.filter(({ name }) => names.has(name));
-  return { design, isMirror, followed: { columns: columns.map(asText), key } };
+  return {
+    design,
+    isMirror,
+    followed: { columns: columns.map(asText), key, rereads: isMirror && rereadsAll(design, key) },
+  };
+}
+
+/** Only the source can test its conditions and compute its expressions, or say which row has a key that is not its own. */
+function rereadsAll({ plan: { origin, transform }, sourceKey }: CopyDesign, key: readonly string[]): boolean {
+  const { condition, filters } = origin.kind === 'connector' ? origin.reader : {};
+  const isUnique = sourceKey.length > 0 && sourceKey.every((name) => key.includes(name));
+  const computes = transform.inputs.some(({ expression }) => expression !== undefined);
+  return Boolean(condition?.trim() || filters?.length) || computes || !isUnique;
 }
 
 export function asText<Column extends SourceColumn>(column: Column): Column {

@@ -9,7 +9,7 @@ import { discardParts, markingStale } from '../../protocol/clean-up';
 import { type StoredLoad, sourceOf, storedLoad } from '../../protocol/load-plan';
 import { stage } from '../../protocol/stage';
 import type { Runtime } from '../../runtime';
-import { openBatch, rereadsAll } from './batches';
+import { openBatch } from './batches';
 import type { CaptureState, Followed } from './capture';
 import { changeLogOf, withStream } from './stream';
 
@@ -78,7 +78,6 @@ async function correct(runtime: Runtime, copy: FirstCopy, attempt: number, signa
     table,
     position,
     views: [],
-    rereads: rereadsAll(plan),
     isMirror: true,
   };
   await log.follow([following], signal, async (feed) => {
@@ -113,10 +112,7 @@ async function correct(runtime: Runtime, copy: FirstCopy, attempt: number, signa
         const { mirrorScans } = await import('./mirror-scans');
         const changes = { rows, followed, signal, spelling: feed.spelling, inputs: plan.transform.inputs };
         const source = (): Promise<Source> => describedSource(runtime, load, signal);
-        const scans = await mirrorScans(
-          { ...changes, source, rereads: following.rereads, snapshot: batch.snapshot?.id },
-          spool,
-        );
+        const scans = await mirrorScans({ ...changes, source, snapshot: batch.snapshot?.id }, spool);
         for (const [offset, scan] of [scans.rows, scans.removed].entries()) {
           await stage(
             runtime,

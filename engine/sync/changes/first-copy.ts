@@ -3,7 +3,7 @@ import { endsOf } from '../../copy-task';
 import type { CopyDesign } from '../../design-copy';
 import type { PlannedReads } from '../../protocol/load-plan';
 import type { Runtime } from '../../runtime';
-import { cursorFor, knownTarget, onCursor, type SyncSubject } from '../subject';
+import { cursorFor, knownTarget, onCursor, type SyncSubject, termsOf } from '../subject';
 import { type CaptureState, designCapture, typesOf } from './capture';
 import { changeLogOf } from './stream';
 
@@ -36,7 +36,13 @@ export async function designFirstCopy(
       const stream = await runtime.store.streams.ensure({ id: cursor.streamId ?? '', task: cursor.task, dataSource });
       const currentAt = Date.now();
       const { text, detail } = await (await changeLogOf(runtime, stream)).begin(table, signal);
-      const state: CaptureState = { table, detail, target: knownTarget(design), types: typesOf(followed) };
+      const state: CaptureState = {
+        table,
+        detail,
+        target: knownTarget(design),
+        types: typesOf(followed),
+        terms: termsOf(copy.task),
+      };
       return { ...(await design.planReads(more)), move: { position: text, state, currentAt } satisfies Move };
     },
   };

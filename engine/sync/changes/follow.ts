@@ -1,16 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ChangeLog } from '../../../connectors/contract';
-import { Failure } from '../../../definitions/failure';
+import { Failure, NotYet } from '../../../definitions/failure';
 import type { Stream } from '../../../store/streams';
 import { oneEach, withConnections } from '../../connections';
 import type { Lease } from '../../leases';
+import { isAtWork } from '../../protocol/claim';
 import { resetCursor } from '../edit';
-import type { Following } from '../following';
+import { type Following, PAUSE_MILLIS } from '../following';
 import { streamIdOf } from '../names';
 import { cursorFor, type SyncSubject } from '../subject';
 import { type CaptureState, designCapture } from './capture';
 import { type Head, type Keeper, Pump } from './pump';
-import { changeLogOf, withStream } from './stream';
+import { CONTINUOUSLY, changeLogOf, withStream } from './stream';
 import { type PlacedCursor, TableFollower } from './table-follower';
 
 /** Ends the feed, so that the workflow can copy the tables that have no position. */
@@ -26,7 +27,7 @@ export async function followChanges(following: Following): Promise<boolean> {
   const { runtime, copy, ends, node, signal } = following;
   await following.checkIn();
   const [stream] = await runtime.store.streams.list({ id: streamIdOf(copy, ends) });
-  const place = { ...node, target: ends.to.dataSource.name, step: 'follow' };
+  const place = { ...node, target: ends.to.dataSource.name, step: following.isContinuous ? CONTINUOUSLY : 'follow' };
   try {
     await (stream
       ? withStream(runtime, stream, place, signal, async (lease) =>
@@ -61,7 +62,7 @@ class StreamFollower implements Keeper {
       try {
         const head = await this.#readHead();
         this.#tables = await this.#placeTables();
-        await this.#review();
+        await this.#review({ isFirst: true });
         const followed = this.#tables.map((table) => table.followed);
         return await this.#log.follow(followed, following.signal, (feed) =>
           new Pump(following, feed, this.#tables, this, head).run(),
@@ -107,8 +108,21 @@ class StreamFollower implements Keeper {
   async #readHead(): Promise<Head> {
     const time = Date.now();
     await this.#checkLease();
+    await this.#giveWay();
     this.#head = { time, position: await this.#log.head(this.#following.signal) };
     return this.#head;
+  }
+
+  /** A backfill that has one of the cursors may be waiting for the feed's connections. */
+  async #giveWay(): Promise<void> {
+    const { runtime, run, isLimited, isContinuous } = this.#following;
+    for (const { claim } of isLimited && isContinuous
+      ? await runtime.store.cursors.list({ streamId: this.#stream.id })
+      : []) {
+      if (claim && claim.runId !== run.id && (await isAtWork(runtime, claim))) {
+        throw new NotYet(PAUSE_MILLIS);
+      }
+    }
   }
 
   async #checkLease(): Promise<void> {
@@ -151,19 +165,21 @@ class StreamFollower implements Keeper {
     const named = new Set(subjects.map(({ cursor }) => cursor.id));
     for (const { id, source, position, loadKey } of await cursors.list({ streamId: this.#stream.id })) {
       if (!named.has(id) && (position !== null || loadKey !== null)) {
-        const { state } = (await cursors.find<CaptureState>(id)) ?? {};
         await resetCursor(runtime, id, signal);
-        await (state && this.#log.leave?.([state.table], signal));
         await this.#following.log(`${source} is no longer followed`);
       }
     }
+    await this.#log.keepOnly?.(
+      subjects.map(({ table }) => table),
+      signal,
+    );
   }
 
-  async #review(): Promise<void> {
+  async #review({ isFirst = false } = {}): Promise<void> {
     const { runtime, signal, copy } = this.#following;
     const placed = this.#tables.map(({ subject, position }) => ({ table: subject.table, position }));
     const reviewed = await this.#log.review(placed, signal).catch((error: unknown) => {
-      const way = `To copy its tables again, run: penstock cursor ${copy.name} --reset`;
+      const way = `To copy again, run: penstock cursor ${copy.name} --reset, or for one table add --table NAME`;
       const isFinal = error instanceof Failure && error.kind === 'permanent';
       throw isFinal ? new Failure('permanent', `${error.message.replace(/\.$/, '')}. ${way}`) : error;
     });
@@ -171,7 +187,7 @@ class StreamFollower implements Keeper {
       const table = this.#tables[index] as TableFollower;
       if ('recopy' in found) {
         await this.recopy(table, found.recopy);
-      } else if (!isDeepStrictEqual(found.detail, table.position.detail)) {
+      } else if (isFirst || !isDeepStrictEqual(found.detail, table.position.detail)) {
         table.position = found;
         await runtime.store.cursors.restate(table.cursor.id, found.text, table.state);
       }

@@ -45,12 +45,17 @@ async function typedInOrder(
 }
 
 async function textScans(changes: TableChanges, spool: Spool): Promise<MirrorScans> {
-  const { followed, inputs, rows, rereads } = changes;
+  const { followed, inputs, rows } = changes;
   await openChanges(changes, spool);
   const key = keyFields(followed).join(', ');
   const truncates = `SELECT max(sequence) FROM changes WHERE operation = ${OPERATIONS.truncate}`;
   const counting = rows.counts[OPERATIONS.truncate] ? `sequence > (${truncates})` : 'true';
-  const fate = `CASE WHEN operation = ${OPERATIONS.delete} THEN 1 WHEN ${rereads} OR "unknown" IS NOT NULL THEN 2 ELSE 0 END`;
+  const isDoubted = followed.rereads
+    ? keyFields(followed)
+        .map((field) => `${field} IS NOT NULL`)
+        .join(' AND ')
+    : '"unknown" IS NOT NULL';
+  const fate = `CASE WHEN ${isDoubted} THEN 2 WHEN operation = ${OPERATIONS.delete} THEN 1 ELSE 0 END`;
   // One number holds a change's place and its fate, so that finding the last takes only the key's columns.
   await spool.query(`CREATE TEMP TABLE latest AS SELECT last // 4 AS sequence, last % 4 AS fate
     FROM (SELECT max(sequence::BIGINT * 4 + ${fate}) AS last FROM changes WHERE ${counting} GROUP BY ${key})`);

@@ -2,10 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ChangeBatch } from '../../../connectors/changes/batch';
 import type { Feed } from '../../../connectors/contract';
 import { Failure } from '../../../definitions/failure';
-import { connectionLimit } from '../../connections';
+import { takesMirror } from '../../../definitions/sync';
 import { parallelismOf } from '../../copy-task';
 import { type Following, inLanes } from '../following';
-import { type OpenBatch, openBatch } from './batches';
+import { type OpenBatch, openBatch, releaseSnapshot } from './batches';
 import type { TableFollower } from './table-follower';
 
 /** A position in the log, and a time by which all before it had committed. */
@@ -53,10 +53,9 @@ export class Pump {
     const { runtime, isContinuous, ends } = this.#following;
     const followed = this.#tables.map((table) => table.followed);
     const until = isContinuous ? undefined : this.#head.position;
+    const { capabilities: target } = ends.to;
     const interval = this.#following.intervalMillis(
-      INTERVAL_MILLIS[
-        ends.to.capabilities.syntax && ends.to.capabilities.writeModes.includes('upsert') ? 'database' : 'lake'
-      ],
+      INTERVAL_MILLIS[target.syntax && takesMirror(target) ? 'database' : 'lake'],
     );
     let reached = followed.map(({ position }) => position.text).sort()[0] ?? '';
     let applying: Promise<void> = Promise.resolve();
@@ -103,15 +102,17 @@ export class Pump {
   async #apply(opened: OpenBatch): Promise<void> {
     await using _open = opened;
     const { batch } = opened;
-    const { runtime, copy, ends } = this.#following;
+    const { copy, isLimited } = this.#following;
     await this.#following.checkIn();
-    const isLimited = Number.isFinite(connectionLimit(runtime, ends.from.dataSource.name));
+    // The snapshot has locks in the source, which must not wait for a target.
+    let unread = batch.tables.filter(({ spool }) => spool.rows > 0).length;
+    const onRead = async (): Promise<void> => (--unread === 0 ? releaseSnapshot(batch) : undefined);
     await inLanes(batch.tables, isLimited ? 1 : parallelismOf(copy.task), async (rows, index) => {
       const table = this.#tables[index] as TableFollower;
       if (rows.recopy) {
         await this.#keeper.recopy(table, rows.recopy);
       } else if (rows.spool.rows > 0) {
-        await table.apply(rows, batch, this.#feed.spelling);
+        await table.apply(rows, batch, this.#feed.spelling, onRead);
       }
     });
     await this.#pass(batch);

@@ -13,8 +13,6 @@ export interface TableChanges {
   readonly followed: Followed;
   /** The load's. */
   readonly inputs: readonly SelectedColumn[];
-  /** Whether every changed row is read again. */
-  readonly rereads: boolean;
   readonly snapshot: string | undefined;
   readonly signal: AbortSignal;
   /** Described. */
@@ -78,7 +76,17 @@ export async function readAgain(
       page.map((row) => row.map(String)),
     );
     for (const split of splits) {
-      const request = { key: 'again', attempt: 1, index: 0, pace: () => undefined, split, shared, snapshot, signal };
+      const request = {
+        key: 'again',
+        attempt: 1,
+        index: 0,
+        pace: () => undefined,
+        isBrief: true,
+        split,
+        shared,
+        snapshot,
+        signal,
+      };
       const { query } = await source.read({ ...request, columns: [...columns, ...key].map(asText) }, spool);
       await spool.query(`INSERT INTO again SELECT ${names.map((_, index) => `c${index}`)} FROM (${query})`);
     }

@@ -18,21 +18,39 @@ export async function changeLogOf(runtime: Runtime, stream: Pick<Stream, 'dataSo
   return log;
 }
 
-export function isStreamRead({ store }: Runtime, { id }: Stream): Promise<boolean> {
-  return store.leases.isHeld(`stream ${id}`);
+type Reader = NodeKey & { readonly step: string };
+
+export const CONTINUOUSLY = 'continuously';
+
+export async function readerOf({ store }: Runtime, { id }: Pick<Stream, 'id'>): Promise<Reader | undefined> {
+  const holder = await store.leases.holderOf(`stream ${id}`);
+  return holder === undefined ? undefined : JSON.parse(holder);
+}
+
+/** It would wait for ever. */
+export async function refuseIfFollowed(runtime: Runtime, streamId: string, runId: string): Promise<void> {
+  const reader = await readerOf(runtime, { id: streamId });
+  if (
+    reader?.step === CONTINUOUSLY &&
+    reader.runId !== runId &&
+    (await runtime.store.runs.statusOf(reader.runId)) === 'running'
+  ) {
+    const way = `To move that one to the task's current version, run: penstock resume ${reader.runId}`;
+    throw new Failure('permanent', `run ${reader.runId} is following these changes. ${way}`);
+  }
 }
 
 /** One node at a time reads a stream. Its retry takes over at once. */
 export function withStream<Result>(
   runtime: Runtime,
   { id, dataSource }: Stream,
-  { runId, path, target, step }: NodeKey & { readonly target: string; readonly step: string },
+  { runId, path, target, step }: Reader & { readonly target: string },
   signal: AbortSignal,
   work: (lease: Lease) => Promise<Result>,
 ): Promise<Result> {
   const resource = `stream ${id}`;
-  const holder = `${resource} ${runId} ${path} ${step}`;
-  const least = FEED_CONNECTIONS + Number(target === dataSource);
+  const holder = JSON.stringify({ runId, path, step, id });
+  const least = FEED_CONNECTIONS + Number(target === dataSource || step === CONTINUOUSLY);
   if (connectionLimit(runtime, dataSource) < least) {
     throw new Failure(
       'permanent',

@@ -13,8 +13,8 @@ import { open } from '../../protocol/open';
 import { stage } from '../../protocol/stage';
 import { widens } from '../../values/compatibility';
 import type { Following } from '../following';
-import { cursorFor, isSameTarget, onCursor, type SyncSubject } from '../subject';
-import { rereadsAll } from './batches';
+import { hasDailyTarget } from '../names';
+import { cursorFor, isSameTarget, type KnownTarget, onCursor, type SyncSubject, termsOf } from '../subject';
 import { type Capture, type CaptureState, designCapture, typesOf } from './capture';
 import { logScan } from './log-scan';
 import { mirrorScans } from './mirror-scans';
@@ -30,24 +30,26 @@ export class TableFollower {
   position: Position;
   readonly #following: Following;
   readonly #capture: Capture;
+  readonly #target: KnownTarget;
 
   constructor(following: Following, subject: SyncSubject, cursor: PlacedCursor, capture: Capture) {
     this.#following = following;
     this.subject = subject;
     this.cursor = cursor;
     this.#capture = capture;
+    // A first copy may have made the table, so that is known only afterwards.
+    this.#target = { incarnation: capture.design.incarnation, ...cursor.state.target };
     this.position = { text: cursor.position, detail: cursor.state.detail };
   }
 
   get followed(): FollowedTable {
-    const { followed, design, isMirror } = this.#capture;
+    const { followed, isMirror } = this.#capture;
     const views = this.state.seen?.views ?? [];
     return {
       ...followed,
       table: this.subject.table,
       position: this.position,
       views,
-      rereads: rereadsAll(design.plan),
       isMirror,
     };
   }
@@ -58,7 +60,8 @@ export class TableFollower {
 
   /** Why the target no longer has the rows that the cursor stands for, if so. */
   reasonToCopy({ design, followed, isMirror } = this.#capture): string | undefined {
-    const { target, types } = this.cursor.state;
+    const { types, terms } = this.cursor.state;
+    const [target, { copy }] = [this.#target, this.subject];
     const retyped = followed.columns.find(({ name, type }) => {
       const before = Object.hasOwn(types, name) ? types[name] : undefined;
       return before && !isDeepStrictEqual(before, type) && !(widens(before, type) && before.kind === type.kind);
@@ -66,12 +69,16 @@ export class TableFollower {
     if (retyped) {
       return `column "${retyped.name}" has another type`;
     }
-    const isGone = isMirror && (!design.targetExists || !isSameTarget(target, design));
-    return isGone ? `${design.target} is not the table that had its rows` : undefined;
+    if (isMirror && terms !== termsOf(copy.task)) {
+      return "the task's condition or mapping has changed";
+    }
+    const isGone = isMirror && (!design.targetExists || target.incarnation !== design.incarnation);
+    const isOther = !isSameTarget(target, design) && (isMirror || !hasDailyTarget(copy));
+    return isGone || isOther ? `${design.target} is not the target that had its rows` : undefined;
   }
 
-  /** Fails with `startOver` where the feed must begin again. */
-  async apply(rows: ChangeRows, batch: ChangeBatch, spelling: Spelling): Promise<void> {
+  /** Fails with `startOver` where the feed must begin again. After `onRead` it has no use for the batch's snapshot. */
+  async apply(rows: ChangeRows, batch: ChangeBatch, spelling: Spelling, onRead: () => Promise<void>): Promise<void> {
     const following = this.#following;
     const { runtime, signal, ends } = following;
     const reached = { text: batch.reached, detail: rows.detail ?? this.position.detail };
@@ -85,6 +92,7 @@ export class TableFollower {
     await withConnections(runtime, reservation, signal, () =>
       runtime.withSpool(signal, async (spool) => {
         const scans = await this.#scans(capture, rows, batch, spelling, spool);
+        await onRead();
         for (const [index, scan] of scans.slice(0, plan.read.splitCount).entries()) {
           await stage(runtime, { key, index, streams: 1, given: { scan, spool } }, signal);
         }
@@ -110,9 +118,9 @@ export class TableFollower {
     return capture;
   }
 
-  #design({ design, isMirror }: Capture, rows: ChangeRows, reached: Position, currentAt: number): LoadDesign {
+  #design({ design, followed, isMirror }: Capture, rows: ChangeRows, reached: Position, currentAt: number): LoadDesign {
     const truncates = isMirror && rows.counts[OPERATIONS.truncate] !== 0;
-    const mayRemove = rows.counts[OPERATIONS.delete] !== 0 || rows.hasUnknown || rereadsAll(design.plan);
+    const mayRemove = rows.counts[OPERATIONS.delete] !== 0 || rows.hasUnknown || followed.rereads;
     const load: Partial<Load> = {
       isFleeting: true,
       ...(isMirror && { mirror: 'changes' }),
@@ -140,7 +148,7 @@ export class TableFollower {
   ): Promise<Scan[]> {
     const changes = {
       ...{ rows, spelling, followed, source: design.planner, signal: this.#following.signal },
-      ...{ inputs: design.plan.transform.inputs, rereads: rereadsAll(design.plan), snapshot: batch.snapshot?.id },
+      ...{ inputs: design.plan.transform.inputs, snapshot: batch.snapshot?.id },
     };
     if (!isMirror) {
       return [await logScan(changes, spool)];
@@ -150,8 +158,8 @@ export class TableFollower {
   }
 
   #stateAt({ text, detail }: Position): CaptureState {
-    const { table, target, seen } = this.cursor.state;
+    const { table, terms, seen } = this.cursor.state;
     const types = typesOf(this.#capture.followed);
-    return { table, target, detail, types, seen: seen && text < seen.until ? seen : undefined };
+    return { table, terms, target: this.#target, detail, types, seen: seen && text < seen.until ? seen : undefined };
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { LogicalType, SourceColumn } from '../../../connectors/columns';
 import type { Gauge, Lineage } from '../../../connectors/contract';
 import { typeName } from '../../../connectors/type-names';
@@ -6,20 +7,21 @@ import { Failure } from '../../../definitions/failure';
 import type { Incremental } from '../../../definitions/task';
 import { findByName } from '../../mapping/names';
 import { notInSource, type SourceSide } from '../../mapping/offers';
+import type { Ties } from '../../protocol/load-plan';
 import type { Written } from '../increment';
 import { type SyncSubject, unfitCursor } from '../subject';
 import type { Awaited, Reach } from './reach';
-import { compareValues, exampleOf, familyOf, isTime, parseValue } from './values';
+import { compareValues, exampleOf, familyOf, holdsAny, isTime, parseValue } from './values';
 
 export interface Watermark extends Reach {
   readonly column: string;
   readonly type: LogicalType;
   readonly awaited?: Awaited | undefined;
-  /** These three are absent once a person has set the cursor. */
+  /** This and `identity` are absent once a person has set the cursor. */
   readonly lineage?: Lineage | undefined;
   readonly written?: Written | undefined;
   /** The columns whose values the marks are made from. */
-  readonly identity?: readonly string[] | undefined;
+  readonly identity?: { readonly by: Ties['by']; readonly names: readonly string[] } | undefined;
 }
 
 export function cursorColumn(name: string, side: SourceSide): SourceColumn {
@@ -70,7 +72,8 @@ export function checkColumn(subject: SyncSubject, stored: Watermark, { name, typ
 /** The newest rows may simply have been deleted, so a low `highest` alone proves nothing. */
 export async function checkTable(
   subject: SyncSubject,
-  { top, type, column, lineage: before }: Watermark,
+  { top, floor, type, column, lineage: before }: Watermark,
+  typeNow: LogicalType,
   gauge: Gauge,
   highest: string | undefined,
 ): Promise<Lineage> {
@@ -84,13 +87,16 @@ export async function checkTable(
   if (top === undefined) {
     return lineage;
   }
-  if (before && before.identity !== lineage.identity && !isTime(type)) {
+  // A wider type makes a table and its generator anew, and ALTER SEQUENCE the generator alone.
+  const isRemade = before && before.identity !== lineage.identity && before.storage !== lineage.storage;
+  if (isRemade && !isTime(type) && isDeepStrictEqual(type, typeNow)) {
     throw refuse(`the table has been made anew, or the numbers of "${column}" have begun again`);
   }
+  const { nextValue } = lineage;
+  if (nextValue !== undefined && !holdsAny({ from: floor, to: { value: nextValue, inclusive: true } })) {
+    throw refuse(`it stands at ${top}, and the next row would get ${nextValue}`);
+  }
   if (highest === undefined || compareValues(highest, top) < 0) {
-    if (lineage.nextValue !== undefined && compareValues(lineage.nextValue, top) <= 0) {
-      throw refuse(`it stands at ${top}, and the next row would get ${lineage.nextValue}`);
-    }
     const isRebuilt = before !== undefined && before.storage !== lineage.storage;
     if (isRebuilt && (highest ?? (await gauge.highest({}))) !== undefined) {
       throw refuse(`the table has been rebuilt, and all its rows are below the cursor`);

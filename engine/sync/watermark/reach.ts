@@ -24,6 +24,7 @@ export interface Terms {
   readonly zone: string;
   /** In milliseconds or in ids. Absent where the task gives none. */
   readonly lookback: number | undefined;
+  readonly nextValue: string | undefined;
   readonly waitMillis: number;
   readonly signal: AbortSignal;
   /** The failure for a server that cannot show its open transactions. */
@@ -90,11 +91,11 @@ async function reachOf(gauge: Gauge, before: Reach, highest: string | undefined,
     return before;
   }
   const top = before.top !== undefined && compareValues(before.top, highest) >= 0 ? before.top : highest;
-  // One row from the future must not take the floor with it.
-  const now = isTime(type) ? valueAt(DateTime.now().setZone(zone).plus(1000), type) : undefined;
+  // One row from the future, or with an id that the generator has yet to give, must not take the floor with it.
+  const ahead = isTime(type) ? valueAt(DateTime.now().setZone(zone).plus(2000), type) : terms.nextValue;
   const credible =
-    now !== undefined && compareValues(highest, now) > 0
-      ? await gauge.highest({ from: before.floor, to: { value: now, inclusive: true } })
+    ahead !== undefined && compareValues(highest, ahead) >= 0
+      ? await gauge.highest({ from: before.floor, to: { value: ahead, inclusive: false } })
       : highest;
   const canTie = isTime(type) || !gauge.isUnique || lookback > 0;
   const floor = credible === undefined ? undefined : { value: lessBy(credible, lookback, type), inclusive: canTie };

@@ -3,19 +3,20 @@ import type { Spool } from '../../../connectors/bulk/spool';
 import { literal } from '../../../connectors/bulk/sql';
 import type { SourceColumn } from '../../../connectors/columns';
 import type { ReadRequest, Scan, Source } from '../../../connectors/contract';
-import type { SyncPlan } from '../../protocol/load-plan';
+import { Failure } from '../../../definitions/failure';
+import type { Ties } from '../../protocol/load-plan';
 import type { Runtime } from '../../runtime';
 import { textOf } from '../../values/canonical-text';
 
-type Ties = NonNullable<SyncPlan['ties']> & { readonly cursorId: string };
-
 const PAGE_MARKS = 50_000;
+/** A mark by `count` starts with a hash of the cursor's value, which is the first of the identity. */
+const VALUE_DIGITS = 16;
 
 /** Reads a split that may hold rows which are loaded already, and leaves those out. All its rows stay in `tied`. */
 export async function readUnseen(
   { store }: Runtime,
   source: Pick<Source, 'read'>,
-  { cursorId, column, identity, isKeyless }: Ties,
+  { cursorId, column, identity, by }: Ties & { readonly cursorId: string },
   request: ReadRequest,
   spool: Spool,
 ): Promise<Scan> {
@@ -29,8 +30,9 @@ export async function readUnseen(
     return textOf({ sql: `c${index}`, type, form: scan.asText ? 'text' : form });
   });
   const row = `md5(to_json([${texts.join(', ')}])::VARCHAR)`;
-  // Equal rows of a table without a key are counted.
-  const mark = isKeyless ? `md5(${row} || row_number() OVER (PARTITION BY ${row}))` : row;
+  const numbered = `md5(${row} || row_number() OVER (PARTITION BY ${row}))`;
+  const valued = `md5(coalesce(${texts[0]}, ''))[:${VALUE_DIGITS}] || ${numbered}`;
+  const mark = { key: row, row: numbered, count: valued }[by];
   const file = spool.file('marks.txt');
   const pages = async function* (): AsyncIterable<string> {
     yield 'mark\n';
@@ -42,9 +44,29 @@ export async function readUnseen(
   const seen = `read_csv(${literal(file)}, auto_detect = false, header = true, columns = {mark: 'VARCHAR'})`;
   await spool.query(`CREATE TEMP TABLE tied AS SELECT *, mark IN (FROM ${seen}) AS is_seen
     FROM (SELECT *, ${mark} AS mark, c${indexOf(column)} IS NULL AS is_null FROM (${scan.query}))`);
+  if (by === 'count') {
+    await leaveOutChanged(spool, seen, column);
+  }
   const [[rows] = []] = await spool.query('SELECT count(*) FROM tied WHERE NOT is_seen');
   const list = [...request.columns.map((_, index) => `c${index}`), 'origin'];
   return { ...scan, rows: Number(rows), query: `SELECT ${list.join(', ')} FROM tied WHERE NOT is_seen` };
+}
+
+/** Where a value has no more rows than before, those that look new have only changed, as one with `now()` in it does. */
+async function leaveOutChanged(spool: Spool, seen: string, column: SourceColumn): Promise<void> {
+  const value = `mark[:${VALUE_DIGITS}]`;
+  await spool.query(`CREATE TEMP TABLE changed AS SELECT value, present - loaded AS gained
+    FROM (SELECT ${value} AS value, count(*) AS present, count(*) FILTER (is_seen) AS same FROM tied WHERE NOT is_null GROUP BY ALL)
+    JOIN (SELECT ${value} AS value, count(*) AS loaded FROM ${seen} GROUP BY ALL) USING (value) WHERE same < loaded;
+    UPDATE tied SET is_seen = true WHERE ${value} IN (SELECT value FROM changed)`);
+  const [[gains] = []] = await spool.query('SELECT count(*) FROM changed WHERE gained > 0');
+  if (gains) {
+    throw new Failure(
+      'permanent',
+      `at the cursor's value of "${column.name}" some rows are new and others have changed, and without a key nothing tells ` +
+        'which are which. Give the writer "keyColumns". Then check which rows the target has, and set the cursor',
+    );
+  }
 }
 
 /** Follows `readUnseen`. They count once this attempt does. */

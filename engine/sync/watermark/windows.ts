@@ -18,6 +18,8 @@ export interface Stretch {
 
 /** So few rows are not worth a split of their own beside the ties. */
 const FEW_ROWS = 20_000;
+/** Each of them reads all marks. */
+const MOST_TIED_SPLITS = 32;
 
 /**
  * Plans the reading of all from the old floor to the new top. Rows at its two ends, and those without a value, may be
@@ -41,10 +43,10 @@ export async function planStretch(
   if (ends.length === 0 && !nulls) {
     return plan(upTo(before.floor, after.top), false, LIMITS.splits);
   }
-  const tiedSplits = isKeyless ? 1 : LIMITS.splits / 2;
+  const tiedSplits = isKeyless ? 1 : MOST_TIED_SPLITS;
   const aboveTop = before.top === undefined ? undefined : { value: before.top, inclusive: false };
   const between = after.floor ? [{ from: higher(aboveTop, before.floor), to: opposite(after.floor) }] : [];
-  const middle = between.some(holdsAny) ? await plan(between, false, LIMITS.splits / 2) : undefined;
+  const middle = between.some(holdsAny) ? await plan(between, false, LIMITS.splits - tiedSplits) : undefined;
   const rows = sum(middle?.splits.map((split) => split.rows ?? Number.POSITIVE_INFINITY) ?? []);
   if (!middle || (rows <= FEW_ROWS && middle.splits.length === 1)) {
     const whole = await plan(upTo(before.floor, after.top), nulls, tiedSplits);
