@@ -47,6 +47,10 @@ export function effectsOf(statement: Tokens): TableEffect[] {
   }
   if (statement.take('alter', 'table')) {
     const table = statement.takeTable();
+    // Rows whose value is in none of the new lists are deleted without a word.
+    if (/\breorganize partition .* values in /.test(statement.words)) {
+      return [{ table, effect: recopy('a list partition was reorganized') }];
+    }
     return statement.takeList().flatMap((clause) => effectsOfClause(table, clause));
   }
   if (statement.take('rename', 'table') || statement.take('rename', 'tables')) {

@@ -59,6 +59,11 @@ export function columnChanges(setting: Setting) {
       [`drop table if exists nothing, $; create table $ ${ABC}`, /dropped/],
       ['alter table $ truncate partition p0, p1', /partition was truncated/, PARTITIONED],
       ['alter table $ drop partition p0', /partition was dropped/, PARTITIONED],
+      [
+        'alter table $ reorganize partition p0 into (partition p0 values in (1))',
+        /list partition was reorganized/,
+        `${ABC} partition by list (id) (partition p0 values in (1, 2))`,
+      ],
       [`create table $_new ${PARTITIONED}; alter table $_new exchange partition p0 with table $`, /exchanged/],
     ].map(([sql, why, definition = ABC], index) => [sql, why, definition, `altered_${index}`]),
   )('%s has the table copied again', async (sql, why, definition, name) => {
