@@ -104,6 +104,17 @@ test('a file waits while it grows, has no byte or has the name of a draft', asyn
   expect(await values('in')).toBe('2 33 4');
 });
 
+test('a CSV file that ends within a line is watched for longer', async () => {
+  folder.put({ 'in/stalled.csv': 'v\n12', 'in/whole.csv': 'v\n1' });
+  const writtenAgo = (path, seconds) => utimesSync(at(path), new Date(), Date.now() / 1000 - seconds);
+  writtenAgo('in/stalled.csv', 14);
+  writtenAgo('in/whole.csv', 14.5);
+  setTimeout(() => appendFileSync(at('in/stalled.csv'), '34\n'), 500);
+  expect(await values('in')).toBe('1');
+  touch('in/stalled.csv');
+  expect(await values('in')).toBe('1234');
+});
+
 test('what a load appends to a folder is new, and its overwrite is a change', async () => {
   const write = (value, writeMode) => folder.write({ path: 'out', writeMode }, textColumns('v'), [[[value]]]);
   await write('1', 'directlyInsert');

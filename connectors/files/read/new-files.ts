@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../../../definitions/failure';
 import type { Position } from '../../contract';
 import { mapConcurrently } from '../concurrently';
-import { loadKeyOf } from '../file-names';
+import { type Format, isGzip, loadKeyOf } from '../file-names';
 import { nameOf, parentOf } from '../storage/paths';
 import type { ReadContext } from './format-reader';
 import { type LoadedFile, positionOf } from './loaded-files';
@@ -11,6 +11,9 @@ import type { SelectedFile, Selection } from './select-files';
 
 /** How long a file must have been left alone to count as finished. */
 const QUIET_MILLIS = 2000;
+/** The same for a CSV file that ends within a line, as it does where a buffering writer has stalled. */
+const STALLED_MILLIS = 15_000;
+const LINE_END = /[\r\n]\0?$/;
 
 type Verdict = 'new' | 'changed' | 'same';
 
@@ -36,7 +39,7 @@ export class NewFiles {
     const unseen = selection.files.filter(
       ({ path, size, version }) => size > 0 && this.#byPath.get(path)?.version !== version,
     );
-    const busy = await this.#stillWritten(unseen);
+    const busy = await this.#stillWritten(unseen, selection.format);
     const finished = unseen.filter((file) => !busy.has(file));
     const replaced = await this.#replacedFolders(selection, finished);
     const byVersion = new Map(finished.length > 0 ? this.#loaded.map((file) => [file.version, file]) : []);
@@ -83,16 +86,38 @@ export class NewFiles {
   }
 
   /** Watches the files that were written a moment ago. Penstock's own appear whole. */
-  async #stillWritten(files: readonly SelectedFile[]): Promise<Set<SelectedFile>> {
+  async #stillWritten(files: readonly SelectedFile[], format: Format): Promise<Set<SelectedFile>> {
     const now = Date.now();
-    const waitFor = ({ written = 0 }: SelectedFile): number => Math.min(written, now) + QUIET_MILLIS - now;
-    const young = files.filter((file) => waitFor(file) > 0 && !loadKeyOf(file.path));
-    if (young.length > 0) {
-      const longest = young.reduce((most, file) => Math.max(most, waitFor(file)), 0);
-      await sleep(longest, undefined, { signal: this.#signal });
+    const ageOf = ({ written = 0 }: SelectedFile): number => Date.now() - Math.min(written, now);
+    const young = files.filter((file) => ageOf(file) < STALLED_MILLIS && !loadKeyOf(file.path));
+    const isCut = await mapConcurrently(young, async (file) => format === 'csv' && this.#endsWithinLine(file));
+    const cut = new Set(young.filter((_, index) => isCut[index]));
+    const waitFor = (file: SelectedFile): number => (cut.has(file) ? STALLED_MILLIS : QUIET_MILLIS) - ageOf(file);
+    const busy = new Set<SelectedFile>();
+    for (let watched = young; watched.length > 0;) {
+      const longest = watched.reduce((most, file) => Math.max(most, waitFor(file)), 0);
+      await sleep(Math.min(longest, QUIET_MILLIS), undefined, { signal: this.#signal });
+      const unsure = watched.filter((file) => waitFor(file) > 0);
+      await mapConcurrently(watched, async (file) => {
+        if ((await this.#context.storage.stat(file.path))?.version !== file.version) {
+          busy.add(file);
+        }
+      });
+      watched = unsure.filter((file) => !busy.has(file));
     }
-    const later = await mapConcurrently(young, ({ path }) => this.#context.storage.stat(path));
-    return new Set(young.filter(({ version }, index) => later[index]?.version !== version));
+    return busy;
+  }
+
+  /** One that changes meanwhile counts as cut. */
+  async #endsWithinLine(file: SelectedFile): Promise<boolean> {
+    if (isGzip(file.path)) {
+      return false;
+    }
+    const range = { start: Math.max(0, file.size - 2), end: file.size };
+    const chunks = await Array.fromAsync(this.#context.storage.read(file, range, this.#signal)).catch((error) =>
+      error instanceof Failure && error.kind === 'startOver' ? [] : Promise.reject(error),
+    );
+    return !LINE_END.test(Buffer.concat(chunks).toString('latin1'));
   }
 
   /** A job that overwrites a folder gives its files new names, and leaves none of the old ones. */
