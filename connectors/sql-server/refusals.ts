@@ -21,7 +21,9 @@ export function refusalOf(column: TargetColumn, value: string): Refusal | undefi
   const { base, size = MAX } = spelling;
   const unless = (condition: string, message: string): Refusal => ({ when: `NOT (${condition})`, message });
   const outOfRange = (range: string): string => `The value is outside the range of ${base}, which is ${range}.`;
-  const isCommonEra = `${value}[5] = '-' AND NOT suffix(${value}, 'BC')`;
+  // MySQL has days that no calendar has, and times that are negative or have three digits for the hour.
+  const isRealDay = `coalesce(try_cast(left(${value}, 10) AS DATE) >= DATE '0001-01-01', ${value} IS NULL)`;
+  const isCommonEra = `${value}[5] = '-' AND NOT suffix(${value}, 'BC') AND ${isRealDay}`;
   switch (base) {
     case 'real':
     case 'float':
@@ -38,12 +40,12 @@ export function refusalOf(column: TargetColumn, value: string): Refusal | undefi
     case 'date':
       return unless(`${value} BETWEEN DATE '0001-01-01' AND DATE '9999-12-31'`, outOfRange('the years 1 to 9999'));
     case 'time':
-      return unless(`${value} < '24'`, outOfRange('00:00 to before 24:00'));
+      return unless(`${value} < '24' AND ${value}[3] = ':'`, outOfRange('00:00 to before 24:00'));
     case 'datetime2':
     case 'datetimeoffset':
-      return unless(isCommonEra, outOfRange('the years 1 to 9999'));
+      return unless(isCommonEra, outOfRange('the days of the years 1 to 9999'));
     case 'datetime':
-      return unless(`${isCommonEra} AND ${value} >= '1753'`, outOfRange('the years 1753 to 9999'));
+      return unless(`${isCommonEra} AND ${value} >= '1753'`, outOfRange('the days of the years 1753 to 9999'));
     case 'smalldatetime':
       return unless(
         `${isCommonEra} AND ${value} >= '1900' AND ${value} < '2079-06-07' AND suffix(${value}, ':00')`,

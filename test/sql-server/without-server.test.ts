@@ -183,12 +183,27 @@ test.each([
   [437, 'char(2)', ['░a  '], ['€']],
   [65001, 'varchar(4)', ['📦'], ['仓库']],
 ])('code page %s in %s takes %j and refuses %j', async (codePage, type, taken, refused) => {
-  const { when } = refusalOf(column(type, codePage), 'v');
-  const found = await spool.query(
-    `SELECT v FROM (VALUES ${[...taken, ...refused].map((text) => `('${text}')`)}) t(v) WHERE ${when}`,
-  );
-  expect(found.flat()).toEqual(refused);
+  expect(await refusedBy(column(type, codePage), [...taken, ...refused])).toEqual(refused);
 });
+
+const ODD_DAYS = ['0000-00-00', '0000-01-01', '2025-00-00', '2025-02-30'].map((day) => `${day} 00:00:00`);
+
+test.each([
+  ['time(0)', '23:59:59', ['-00:00:01', '-10:00:00', '100:00:00', '24:00:00']],
+  ...['datetime2(0)', 'datetimeoffset(0)', 'datetime', 'smalldatetime'].map((type) => [
+    type,
+    '2024-02-29 00:00:00',
+    ODD_DAYS,
+  ]),
+])('%s takes %s and refuses what only MySQL has', async (type, taken, refused) => {
+  expect(await refusedBy(column(type), [taken, ...refused])).toEqual(refused);
+});
+
+async function refusedBy(target, texts) {
+  const { when } = refusalOf(target, 'v');
+  const rows = texts.map((text) => `('${text}')`);
+  return (await spool.query(`SELECT v FROM (VALUES (NULL), ${rows}) t(v) WHERE ${when}`)).flat();
+}
 
 test("the seven digits and the offsets that Microsoft's server prints become canonical text", () => {
   const types = ['datetime2(7)', 'time(7)', 'datetimeoffset(7)', 'datetimeoffset(7)', 'datetimeoffset(0)'];
