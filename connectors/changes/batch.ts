@@ -3,18 +3,22 @@ import type { Json } from '../../definitions/json';
 import { type Bytes, bytesAt, copyBytes, withRoom } from '../bulk/bytes';
 import type { PlainType } from '../bulk/plain-parquet';
 import { type GrowingColumn, PLAIN_TEXT, PlainSpool } from '../bulk/plain-spool';
-import type { SourceColumn } from '../columns';
+import type { FollowedTable } from '../contract';
 
 export const OPERATIONS = { insert: 0, update: 1, delete: 2, truncate: 3 } as const;
 
 export type Operation = (typeof OPERATIONS)[keyof typeof OPERATIONS];
 
-/** How a feed writes values. */
+export type Shape = Pick<FollowedTable, 'columns' | 'key'>;
+
+/** How a feed writes a change. */
 export interface Spelling {
-  /** `PLAIN_TEXT` or `PLAIN_BYTES`. */
-  plain(column: SourceColumn): PlainType;
-  /** DuckDB's SQL for the canonical text of such a value. */
-  canonical(column: SourceColumn, value: string): string;
+  /** Of the values that it adds for each: `PLAIN_TEXT` or `PLAIN_BYTES`. */
+  types(table: Shape): PlainType[];
+  /** A SELECT in DuckDB that adds each column's canonical text, as `f0`, `f1`, …, to those values, which are `c0`, `c1`, … */
+  fields(table: Shape, from: string): string;
+  /** Whether the first value is the whole row, as a line of the system's own `text` pipe. */
+  hasLines?(table: Shape): boolean;
 }
 
 /** The columns that follow a change's values in its file. Times are microseconds since 1970. */
@@ -42,10 +46,10 @@ export class ChangeBatch {
   position: Bytes = bytesAt(Buffer.alloc(0));
   committedAt = 0;
 
-  constructor(directory: string, columns: readonly (readonly SourceColumn[])[], spelling: Spelling, reached: string) {
+  constructor(directory: string, tables: readonly Shape[], spelling: Spelling, reached: string) {
     const folder = { file: (name: string) => join(directory, name) };
-    this.tables = columns.map(
-      (each) => new ChangeRows(this, new PlainSpool(folder, [...each.map(spelling.plain), ...ABOUT_TYPES])),
+    this.tables = tables.map(
+      (each) => new ChangeRows(this, new PlainSpool(folder, [...spelling.types(each), ...ABOUT_TYPES])),
     );
     this.reached = reached;
   }
@@ -71,14 +75,12 @@ export class ChangeBatch {
   }
 }
 
-/** The changes of one table. A feed adds one value for each column, in any order, and then ends the row. */
+/** The changes of one table. A feed adds each value of its spelling, in any order, and then ends the row. */
 export class ChangeRows {
   readonly spool: PlainSpool;
   /** By `Operation`. */
   readonly counts = [0, 0, 0, 0];
   hasUnknown = false;
-  /** Of the first change. */
-  committedAt = 0;
   /** A feed sets it where it cannot say what has changed. The table is then copied again. */
   recopy: string | undefined;
   /** A feed may set it, also without a change. It is the `detail` of the table's position at `reached`, and is stored with that. */
@@ -105,6 +107,18 @@ export class ChangeRows {
     this.#batch.bytes += length;
   }
 
+  /** Gives where to write a value of at most so many bytes. `close` follows, with the place at which it began. */
+  open(index: number, room: number): Bytes {
+    const values = this.#present(index, 4 + room);
+    values.at += 4;
+    return values;
+  }
+
+  close(values: Bytes, start: number): void {
+    values.view.setInt32(start - 4, values.at - start, true);
+    this.#batch.bytes += values.at - start;
+  }
+
   addText(index: number, text: string): void {
     const bytes = Buffer.from(text);
     this.add(index, bytesAt(bytes), bytes.length);
@@ -118,13 +132,18 @@ export class ChangeRows {
   /** For a value of an insert or an update that the log has left out. */
   addUnknown(index: number): void {
     this.#mark(index, 0);
-    this.#unknown.push(String(index));
+    this.lack(index, { isUnchanged: false });
   }
 
   /** For one that it has left out because the update did not change it. */
   addUnchanged(index: number): void {
     this.#mark(index, 0);
-    this.#unknown.push(`u${index}`);
+    this.lack(index, { isUnchanged: true });
+  }
+
+  /** Only notes that the row lacks the value of a followed column. */
+  lack(column: number, { isUnchanged }: { readonly isUnchanged: boolean }): void {
+    this.#unknown.push(`${isUnchanged ? 'u' : ''}${column}`);
   }
 
   end(operation: Operation): void {
@@ -143,7 +162,6 @@ export class ChangeRows {
       this.#unknown = [];
       this.hasUnknown = true;
     }
-    this.committedAt ||= batch.committedAt;
     this.counts[operation] = (this.counts[operation] as number) + 1;
     this.spool.rows++;
   }

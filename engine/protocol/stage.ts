@@ -18,8 +18,15 @@ export interface SplitRequest {
   readonly index: number;
   /** How many splits of the task are in flight. They share its throttle and the worker's cores. */
   readonly streams: number;
-  /** The split's rows, where they are in a spool already. */
-  readonly given?: { readonly scan: Scan; readonly spool: Spool };
+  readonly given?: GivenRows;
+}
+
+/** A split's rows, where they are in a spool already. */
+export interface GivenRows {
+  readonly spool: Spool;
+  scan(): Promise<Scan>;
+  /** In the load's `pipe` format. */
+  readonly pipe?: PipeFeed | undefined;
 }
 
 type SplitRead = ReadRequest & SplitRequest & { readonly split: StoredSplit };
@@ -106,13 +113,15 @@ class SplitStaging {
   /** Gives nothing where a row needs a closer look, which only the checked way can take. */
   async piped(): Promise<Receipt | undefined> {
     const { pipe: format, transform } = this.#load.plan;
-    if (!format || this.#read.split.hasTies || this.#read.given) {
+    const { given, split } = this.#read;
+    if (!format || split.hasTies || (given && !given.pipe)) {
       return undefined;
     }
     const columns = transform.outputs.flatMap(({ from }) => ('input' in from && transform.inputs[from.input]) || []);
     let rowsRead = 0;
     const feed: PipeFeed = async (consume) => {
-      rowsRead = (await this.#source.pipe?.({ ...this.#read, columns }, format, consume)) ?? 0;
+      rowsRead =
+        (await (given?.pipe?.(consume) ?? this.#source.pipe?.({ ...this.#read, columns }, format, consume))) ?? 0;
       return rowsRead;
     };
     const attempt = this.#attempt(async () => rowsRead);
@@ -121,7 +130,7 @@ class SplitStaging {
 
   async checked(): Promise<Receipt> {
     const spool = await this.#openSpool();
-    const scan = this.#read.given?.scan ?? (await this.#source.read(this.#read, spool));
+    const scan = await (this.#read.given?.scan() ?? this.#source.read(this.#read, spool));
     await (this.#staged.part && this.#sink.prepare(this.#staged));
     // A pipe needs no DuckDB, which is slow to load.
     const { createBatch } = await import('../values/batch');

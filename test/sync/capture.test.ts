@@ -1,7 +1,8 @@
 import { rmSync } from 'node:fs';
+import * as fc from 'fast-check';
 import { until } from '../../harness/process';
 import type { TestDatabase } from '../support/database';
-import { failedWith, fromTable, onDisk, SUCCEEDED, toTable, useDevWorkspace } from '../support/dev-workspace';
+import { CHECKED, failedWith, fromTable, onDisk, SUCCEEDED, toTable, useDevWorkspace } from '../support/dev-workspace';
 import { loadsOf, notesOf } from '../support/workspace';
 import { cancel, openTransaction, syncTask, untilSame, useLogicalServer, wrote } from './setting';
 
@@ -77,6 +78,31 @@ describe('a mirror', () => {
        '0a1b2c3d-4e5f-6071-8293-a4b5c6d7e8f9', '{"b": 1.10,  "a": 2}', '{"n": 1e400}', '{"a,b",NULL,""}', 'glad'),
       (2, null, 'NaN', 'Infinity', 0, 'NaN', '-0', false, '', '', '', 'infinity', '-infinity', '0001-01-01 00:00+00 BC', null, null, null, 'null', null, '{}', null)`);
     await task.follows();
+  });
+
+  test('has any text, through the pipe and the checked way, in few rows and in many', async () => {
+    const script = 'create table texts (id text primary key, note text, n numeric(9,2))';
+    const piped = await captured('texts', script);
+    const checked = syncTask(setting.workspace, 'texts_checked', {
+      from: fromTable('texts', CHECKED),
+      to: toTable('texts_checked'),
+      operator: CDC,
+    });
+    const unit = fc.constantFrom('\\', 'N', '134', '011', '.', '\t', '\n', '\r', ',', '"', "'", ' ', '甲', '📦');
+    const texts = await fc.sample(fc.option(fc.string({ unit, maxLength: 6 })), { seed: 8, numRuns: 2500 });
+    const json = Buffer.from(JSON.stringify(texts)).toString('hex');
+    const insert = `insert into texts select place || coalesce(value, ''), value, place
+      from json_array_elements_text(convert_from('\\x${json}', 'UTF8')::json) with ordinality as given (value, place)`;
+    for (const changes of [
+      '',
+      insert,
+      "update texts set id = id || 'x', n = case n when 7 then 'NaN' else n end",
+      'delete from texts where n < 99',
+    ]) {
+      await piped.follows(changes);
+      await checked.run();
+      expect(await setting.target.checksum('texts_checked')).toBe(await source.checksum('texts'));
+    }
   });
 
   test('keeps a large value that an update leaves out, also where the key changes', async () => {

@@ -16,8 +16,9 @@ export interface LogServer {
 }
 
 const SPELLING: Spelling = {
-  plain: ({ type }) => (type.kind === 'binary' ? PLAIN_BYTES : PLAIN_TEXT),
-  canonical: ({ type }, value) => textOfRawSql(type, value),
+  types: ({ columns }) => columns.map(({ type }) => (type.kind === 'binary' ? PLAIN_BYTES : PLAIN_TEXT)),
+  fields: ({ columns }, from) =>
+    `SELECT *, ${columns.map(({ type }, index) => `${textOfRawSql(type, `c${index}`)} AS f${index}`)} FROM ${from}`,
 };
 
 export class BinlogFeed implements Feed {

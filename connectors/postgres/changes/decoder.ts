@@ -1,13 +1,11 @@
 import type { Bytes } from '../../bulk/bytes';
-import { type ChangeBatch, type ChangeRows, OPERATIONS, type Operation } from '../../changes/batch';
+import { type ChangeBatch, type ChangeRows, OPERATIONS } from '../../changes/batch';
 import type { FollowedTable } from '../../contract';
 import { positionAt, visibilityIn } from './positions';
 import { isPrintedExactly } from './spelling';
+import { type Places, Tuple } from './tuple';
 
-const [BEGIN, COMMIT, RELATION, INSERT, UPDATE, DELETE, TRUNCATE, NEW, TEXT, UNCHANGED] = Buffer.from('BCRIUDTNtu');
-/** In the place of a value's length. */
-const [IS_NULL, IS_UNCHANGED] = [-1, -2];
-const MOST_COLUMNS = 1664;
+const [BEGIN, COMMIT, RELATION, INSERT, UPDATE, DELETE, TRUNCATE, NEW] = Buffer.from('BCRIUDTN');
 /** From 1970 to PostgreSQL's 2000. */
 const EPOCH_MICROS = 946_684_800_000_000;
 
@@ -16,38 +14,10 @@ export interface DecodedTable extends FollowedTable {
 }
 
 /** A table as the log had it at some point. */
-interface Layout {
+interface Layout extends Places {
   readonly index: number;
-  /** For each followed column its place in a row, or -1. */
-  readonly places: Int32Array;
-  readonly keyPlaces: readonly number[];
   /** Whether a transaction is one that the table has already. */
   has(position: string, id: number): boolean;
-}
-
-/** Where each value of a row stands in its message. */
-class Tuple {
-  readonly starts = new Int32Array(MOST_COLUMNS);
-  readonly lengths = new Int32Array(MOST_COLUMNS);
-
-  /** Gives the place after it. */
-  read(view: DataView, from: number): number {
-    const { starts, lengths } = this;
-    const count = view.getInt16(from);
-    let at = from + 2;
-    for (let place = 0; place < count; place++) {
-      const kind = view.getUint8(at++);
-      if (kind === TEXT) {
-        const length = view.getInt32(at);
-        starts[place] = at + 4;
-        lengths[place] = length;
-        at += 4 + length;
-      } else {
-        lengths[place] = kind === UNCHANGED ? IS_UNCHANGED : IS_NULL;
-      }
-    }
-    return at;
-  }
 }
 
 /** Reads the messages of pgoutput, version 1. Values go from the socket's buffer to the batch's as they are. */
@@ -158,60 +128,20 @@ export class Decoder {
     // The old row comes with a delete, and with an update only where the key changes or the whole row is logged.
     const old = view.getUint8(from) === NEW ? undefined : this.#old;
     const at = old ? old.read(view, from + 1) : from;
-    if (kind === DELETE) {
-      this.#addOld(bytes, layout, rows);
-      return;
+    if (kind !== DELETE) {
+      this.#new.read(view, at + 1);
     }
-    this.#new.read(view, at + 1);
-    const changesKey = old !== undefined && layout.keyPlaces.some((place) => this.#differs(bytes, place));
-    if (changesKey) {
-      this.#addOld(bytes, layout, rows);
+    if (old && kind !== DELETE) {
+      this.#new.fillFrom(old);
     }
-    this.#addNew(bytes, layout, rows, old, kind === INSERT || changesKey ? OPERATIONS.insert : OPERATIONS.update);
-  }
-
-  #differs({ buffer }: Bytes, place: number): boolean {
-    const [start, length] = [this.#new.starts[place] as number, this.#new.lengths[place] as number];
-    const [oldStart, oldLength] = [this.#old.starts[place] as number, this.#old.lengths[place] as number];
-    if (length < 0 || length !== oldLength) {
-      return length !== IS_UNCHANGED && length !== oldLength;
+    const deletes = old && (kind === DELETE || layout.keyPlaces.some((place) => this.#new.differs(old, bytes, place)));
+    if (deletes) {
+      old.addTo(rows, bytes, layout, true);
+      rows.end(OPERATIONS.delete);
     }
-    return buffer.compare(buffer, oldStart, oldStart + length, start, start + length) !== 0;
-  }
-
-  #addOld(bytes: Bytes, { places }: Layout, rows: ChangeRows): void {
-    const { starts, lengths } = this.#old;
-    for (let index = 0; index < places.length; index++) {
-      const place = places[index] as number;
-      if (place >= 0 && (lengths[place] as number) >= 0) {
-        bytes.at = starts[place] as number;
-        rows.add(index, bytes, lengths[place] as number);
-      } else {
-        rows.addNull(index);
-      }
+    if (kind !== DELETE) {
+      this.#new.addTo(rows, bytes, layout, false);
+      rows.end(kind === INSERT || deletes ? OPERATIONS.insert : OPERATIONS.update);
     }
-    rows.end(OPERATIONS.delete);
-  }
-
-  #addNew(bytes: Bytes, { places }: Layout, rows: ChangeRows, old: Tuple | undefined, operation: Operation): void {
-    const { starts, lengths } = this.#new;
-    for (let index = 0; index < places.length; index++) {
-      const place = places[index] as number;
-      const length = place < 0 ? undefined : (lengths[place] as number);
-      if (length === undefined) {
-        rows.addUnknown(index);
-      } else if (length >= 0) {
-        bytes.at = starts[place] as number;
-        rows.add(index, bytes, length);
-      } else if (length === IS_NULL) {
-        rows.addNull(index);
-      } else if (old && (old.lengths[place] as number) >= 0) {
-        bytes.at = old.starts[place] as number;
-        rows.add(index, bytes, old.lengths[place] as number);
-      } else {
-        rows.addUnchanged(index);
-      }
-    }
-    rows.end(operation);
   }
 }

@@ -17,12 +17,7 @@ export async function openBatch(
 ): Promise<OpenBatch> {
   await mkdir(spoolArea.directory, { recursive: true, mode: 0o700 });
   const directory = await mkdtemp(join(spoolArea.directory, 'changes-'));
-  const batch = new ChangeBatch(
-    directory,
-    tables.map(({ columns }) => columns),
-    spelling,
-    from,
-  );
+  const batch = new ChangeBatch(directory, tables, spelling, from);
   return {
     batch,
     async [Symbol.asyncDispose]() {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { LogicalType, SourceColumn } from '../../../connectors/columns';
 import type { SourceTable } from '../../../connectors/contract';
 import { Failure } from '../../../definitions/failure';
@@ -69,6 +70,14 @@ function rereadsAll({ plan: { origin, transform }, sourceKey }: CopyDesign, key:
   const isUnique = sourceKey.length > 0 && sourceKey.every((name) => key.includes(name));
   const computes = transform.inputs.some(({ expression }) => expression !== undefined);
   return Boolean(condition?.trim() || filters?.length) || computes || !isUnique;
+}
+
+/** Whether both ends are of one system, and the followed columns go into the target as they are and in their order. */
+export function pipesAsFollowed({ plan: { pipe, transform } }: CopyDesign, { columns }: Followed): boolean {
+  const written = transform.outputs.map(({ from }) =>
+    'input' in from ? transform.inputs[from.input]?.name : undefined,
+  );
+  return (pipe === 'binary' || pipe === 'text') && isDeepStrictEqual(written, namesOf(columns));
 }
 
 export function asText<Column extends SourceColumn>(column: Column): Column {

@@ -113,12 +113,8 @@ async function correct(runtime: Runtime, copy: FirstCopy, attempt: number, signa
         const changes = { rows, followed, signal, spelling: feed.spelling, inputs: plan.transform.inputs };
         const source = (): Promise<Source> => describedSource(runtime, load, signal);
         const scans = await mirrorScans({ ...changes, source, snapshot: batch.snapshot?.id }, spool);
-        for (const [offset, scan] of [scans.rows, scans.removed].entries()) {
-          await stage(
-            runtime,
-            { key, index: plan.read.splitCount + offset, streams: 1, given: { scan, spool } },
-            signal,
-          );
+        for (const [offset, given] of [scans.rows, scans.removed].entries()) {
+          await stage(runtime, { key, index: plan.read.splitCount + offset, streams: 1, given }, signal);
         }
       });
     });

@@ -1,25 +1,48 @@
+import { createReadStream } from 'node:fs';
 import type { Spool } from '../../../connectors/bulk/spool';
+import { literal } from '../../../connectors/bulk/sql';
 import { OPERATIONS } from '../../../connectors/changes/batch';
-import type { Scan } from '../../../connectors/contract';
+import type { PipeFeed, Scan } from '../../../connectors/contract';
+import type { GivenRows } from '../../protocol/stage';
 import { fromCanonical } from '../../values/canonical-text';
-import { fieldOf, keyFields, openChanges, readAgain, scanOf, type TableChanges } from './scans';
+import { fieldOf, keyColumns, keyFields, openChanges, readAgain, scanOf, type TableChanges } from './scans';
 
 export interface MirrorScans {
   /** The last state of each changed key that is still there. */
-  readonly rows: Scan;
+  readonly rows: GivenRows;
   /** The others. */
-  readonly removed: Scan;
+  readonly removed: GivenRows;
 }
 
 const MANY_ROWS = 2000;
+const READ_BYTES = 1024 * 1024;
 
 /** What a batch comes to for a mirror. Only the changes after its last TRUNCATE count. */
 export async function mirrorScans(changes: TableChanges, spool: Spool): Promise<MirrorScans> {
-  const { rows, removed } = await textScans(changes, spool);
+  const { rows, removed, logged } = await textScans(changes, spool);
+  const pipes = logged !== undefined && changes.pipes && changes.spelling.hasLines?.(changes.followed);
   return {
-    rows: await typedInOrder(rows, 'kept', changes, spool),
-    removed: await typedInOrder(removed, 'removed', changes, spool),
+    rows: {
+      spool,
+      scan: () => typedInOrder(rows, 'kept', changes, spool),
+      pipe: pipes ? (consume) => pipeLines(logged, changes, spool, consume) : undefined,
+    },
+    removed: { spool, scan: () => typedInOrder(removed, 'removed', changes, spool) },
   };
+}
+
+async function pipeLines(
+  from: string,
+  { followed }: TableChanges,
+  spool: Spool,
+  consume: Parameters<PipeFeed>[0],
+): Promise<number> {
+  const order = keyColumns(followed).map((column) => fromCanonical(fieldOf(followed, column) ?? '', column.type));
+  const file = spool.file('lines.txt');
+  const [[rows] = []] = await spool.query(`COPY (SELECT line FROM ${from} ORDER BY ${order})
+    TO ${literal(file)} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')`);
+  await consume(createReadStream(file, { highWaterMark: READ_BYTES }));
+  return Number(rows);
 }
 
 /** Typed values go into a target sooner than text does, and rows in the key's order touch each of its pages once. */
@@ -44,7 +67,8 @@ async function typedInOrder(
   return isBeyond ? scan : { rows: scan.rows, query: `SELECT * EXCLUDE (is_beyond) FROM ${table}` };
 }
 
-async function textScans(changes: TableChanges, spool: Spool): Promise<MirrorScans> {
+/** Where no row is read again, `logged` is what follows FROM to give those of `rows` as `changes` has them. */
+async function textScans(changes: TableChanges, spool: Spool): Promise<{ rows: Scan; removed: Scan; logged?: string }> {
   const { followed, inputs, rows } = changes;
   await openChanges(changes, spool);
   const key = keyFields(followed).join(', ');
@@ -70,7 +94,7 @@ async function textScans(changes: TableChanges, spool: Spool): Promise<MirrorSca
   );
   const logged = scanOf(values, having(0), kept, '"position"');
   if (!doubted) {
-    return { rows: logged, removed: scanOf(keyValues, having(1), deleted, '"position"') };
+    return { rows: logged, removed: scanOf(keyValues, having(1), deleted, '"position"'), logged: having(0) };
   }
   await spool.query(`CREATE TEMP TABLE doubted AS SELECT ${key} FROM ${having(2)}`);
   await readAgain(changes, 'doubted', inputs, spool);

@@ -13,6 +13,8 @@ export interface TableChanges {
   readonly followed: Followed;
   /** The load's. */
   readonly inputs: readonly SelectedColumn[];
+  /** Whether the load could take the followed columns through a pipe, as they stand. */
+  readonly pipes?: boolean;
   readonly snapshot: string | undefined;
   readonly signal: AbortSignal;
   /** Described. */
@@ -22,21 +24,20 @@ export interface TableChanges {
 const KEYS_PER_READ = 1000;
 
 /** Makes the view `changes`: the followed columns as `f0`, `f1`, … in canonical text, and those of `ABOUT`. */
-export async function openChanges(
-  { rows, spelling, followed: { columns } }: TableChanges,
-  spool: Spool,
-): Promise<void> {
+export async function openChanges({ rows, spelling, followed }: TableChanges, spool: Spool): Promise<void> {
   const files = await Promise.all(
     (await rows.spool.files()).map(async (file) => {
       await link(file, spool.file(basename(file)));
       return spool.file(basename(file));
     }),
   );
+  const first = spelling.types(followed).length;
   const list = [
-    ...columns.map((column, index) => `${spelling.canonical(column, `c${index}`)} AS f${index}`),
-    ...ABOUT.map((name, index) => `c${columns.length + index} AS "${name}"`),
+    ...followed.columns.map((_, index) => `f${index}`),
+    ...ABOUT.map((name, index) => `c${first + index} AS "${name}"`),
   ];
-  await spool.query(`CREATE TEMP VIEW changes AS SELECT ${list.join(', ')} FROM ${plainFilesSql(files)}`);
+  const fields = spelling.fields(followed, plainFilesSql(files));
+  await spool.query(`CREATE TEMP VIEW changes AS SELECT ${list.join(', ')}, c0 AS line FROM (${fields})`);
 }
 
 /** Its name in `changes`, if it is there. */
@@ -46,6 +47,10 @@ export function fieldOf(
 ): string | undefined {
   const index = column.expression === undefined ? columns.findIndex(({ name }) => name === column.name) : -1;
   return index < 0 ? undefined : `f${index}`;
+}
+
+export function keyColumns({ key, columns }: Followed): SelectedColumn[] {
+  return key.flatMap((name) => columns.find((column) => column.name === name) ?? []);
 }
 
 export function keyFields(followed: Followed): string[] {
@@ -63,7 +68,7 @@ export async function readAgain(
   spool: Spool,
 ): Promise<void> {
   const source = (await describedSource()) as Required<Source>;
-  const key = followed.key.flatMap((name) => followed.columns.find((column) => column.name === name) ?? []);
+  const key = keyColumns(followed);
   const names = [...columns.map((_, index) => `c${index}`), ...keyFields(followed)];
   await spool.query(`CREATE TEMP TABLE again (${names.map((name) => `${name} VARCHAR`).join(', ')})`);
   for (let start = 0; ; start += KEYS_PER_READ) {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Spool } from '../../../connectors/bulk/spool';
 import { type ChangeBatch, type ChangeRows, OPERATIONS, type Spelling } from '../../../connectors/changes/batch';
-import type { FollowedTable, Load, Position, Scan } from '../../../connectors/contract';
+import type { FollowedTable, Load, Position } from '../../../connectors/contract';
 import { Failure } from '../../../definitions/failure';
 import type { Cursor } from '../../../store/cursors';
 import type { StoredSplit } from '../../../store/splits';
@@ -10,12 +10,12 @@ import { stagingNeeds } from '../../protocol/hold';
 import { finishLoad } from '../../protocol/load';
 import type { LoadDesign } from '../../protocol/load-plan';
 import { open } from '../../protocol/open';
-import { stage } from '../../protocol/stage';
+import { type GivenRows, stage } from '../../protocol/stage';
 import { widens } from '../../values/compatibility';
 import type { Following } from '../following';
 import { hasDailyTarget } from '../names';
 import { cursorFor, isSameTarget, type KnownTarget, onCursor, type SyncSubject, termsOf } from '../subject';
-import { type Capture, type CaptureState, designCapture, typesOf } from './capture';
+import { type Capture, type CaptureState, designCapture, pipesAsFollowed, typesOf } from './capture';
 import { logScan } from './log-scan';
 import { mirrorScans } from './mirror-scans';
 
@@ -93,8 +93,8 @@ export class TableFollower {
       runtime.withSpool(signal, async (spool) => {
         const scans = await this.#scans(capture, rows, batch, spelling, spool);
         await onRead();
-        for (const [index, scan] of scans.slice(0, plan.read.splitCount).entries()) {
-          await stage(runtime, { key, index, streams: 1, given: { scan, spool } }, signal);
+        for (const [index, given] of scans.slice(0, plan.read.splitCount).entries()) {
+          await stage(runtime, { key, index, streams: 1, given }, signal);
         }
       }),
     );
@@ -130,7 +130,11 @@ export class TableFollower {
     const move = { position: reached.text, state: this.#stateAt(reached), currentAt: Math.floor(currentAt) };
     return {
       ...rest,
-      plan: { ...plan, origin: { kind: 'changes' }, pipe: undefined },
+      plan: {
+        ...plan,
+        origin: { kind: 'changes' },
+        pipe: isMirror && pipesAsFollowed(design, followed) ? 'text' : undefined,
+      },
       async planReads({ key } = {}) {
         const removed: StoredSplit = { label: 'deleted keys', detail: null, part: { kind: 'removed', key: `${key}r` } };
         const splits = [{ label: 'changes', detail: null }, ...(isMirror && mayRemove && !truncates ? [removed] : [])];
@@ -145,15 +149,16 @@ export class TableFollower {
     batch: ChangeBatch,
     spelling: Spelling,
     spool: Spool,
-  ): Promise<Scan[]> {
+  ): Promise<GivenRows[]> {
     const changes = {
       ...{ rows, spelling, followed, source: design.planner, signal: this.#following.signal },
       ...{ inputs: design.plan.transform.inputs, snapshot: batch.snapshot?.id },
     };
     if (!isMirror) {
-      return [await logScan(changes, spool)];
+      const scan = await logScan(changes, spool);
+      return [{ spool, scan: async () => scan }];
     }
-    const { rows: kept, removed } = await mirrorScans(changes, spool);
+    const { rows: kept, removed } = await mirrorScans({ ...changes, pipes: pipesAsFollowed(design, followed) }, spool);
     return [kept, removed];
   }
 

@@ -80,15 +80,15 @@ export class Followed {
     const head = await this.log.head(signal);
     return this.follow(columns, signal, (feed) =>
       this.#withSpool(async (spool) => {
-        const batch = new ChangeBatch(spool.directory, [columns], feed.spelling, this.position.text);
+        const batch = new ChangeBatch(spool.directory, [{ columns }], feed.spelling, this.position.text);
         await feed.collect(batch, () => batch.reached >= head);
         await batch.snapshot?.release();
         const [{ spool: rows, detail, recopy }] = batch.tables;
         this.position = JSON.parse(JSON.stringify({ text: batch.reached, detail }));
         const width = columns.length;
-        const list = columns.map((column, index) => select(feed.spelling.canonical(column, `c${index}`)));
+        const list = columns.map((_column, index) => select(`f${index}`));
         const found = await spool.query(`SELECT c${width}, c${width + 2}, c${width + 3}, c${width + 4}, ${list}
-          FROM ${plainFilesSql(await rows.files())} ORDER BY c${width + 1}`);
+          FROM (${feed.spelling.fields({ columns }, plainFilesSql(await rows.files()))}) ORDER BY c${width + 1}`);
         const changes = found.map(([operation, committedAt, position, unknown, ...logged]) => {
           const marks = String(unknown).split(',');
           const values = logged.map((value, index) =>

@@ -132,7 +132,7 @@ export function transactions(setting: Setting) {
     const table = await create('idle');
     const stop = new AbortController();
     const waiting = table.follow([], stop.signal, (feed) =>
-      feed.collect(new ChangeBatch(setting.folder, [[]], feed.spelling, ''), () => false),
+      feed.collect(new ChangeBatch(setting.folder, [{ columns: [] }], feed.spelling, ''), () => false),
     );
     await table.log.review([table], signal);
     expect(await table.after('do 1')).toEqual([]);
