@@ -101,6 +101,12 @@ export class Cursors {
     return (await claimed.executeTakeFirstOrThrow()).numUpdatedRows > 0n;
   }
 
+  /** For a claimant that has planned nothing. */
+  async release(id: string, claim: Claim): Promise<void> {
+    const update = this.#database.updateTable('cursors').set(UNCLAIMED);
+    await update.where('id', '=', id).where('claim', '=', claimText(claim)).execute();
+  }
+
   async plannedMove<State>(id: string, key: string): Promise<Move<State> | undefined> {
     const query = this.#database.selectFrom('cursors').select('move').where('id', '=', id);
     return parseOptional((await query.where('load_key', '=', key).executeTakeFirst())?.move ?? null);

@@ -24,6 +24,8 @@ export const SIFTING: SieveDialect<Session> = {
     }
   },
   deleteSql: (table, alias, condition) => `delete ${alias} from ${table} as ${alias} where ${condition}`,
+  deleteJoinedSql: (table, staged, condition) =>
+    `delete target from ${table} as target, ${staged} as staged where ${condition}`,
   lacksParent: async (_session, error) => hasErrno(error, ER.noParentRow) && OWN_PARENT.test(error.reason),
 };
 

@@ -15,6 +15,13 @@ export const SIFTING: SieveDialect<Session> = {
     yield* session.pages<(string | null)[]>(`select array[${texts.join(', ')}] from ${from}`);
   },
   deleteSql: (table, alias, condition) => `delete from ${table} as ${alias} where ${condition}`,
+  deleteJoinedSql(table, staged, condition, isIndexed) {
+    const statement = `delete from ${table} as target using ${staged} as staged where ${condition}`;
+    // The planner does not know that the keys are in order, and would hash the whole target for every batch.
+    const joins = (value: string): string =>
+      `set local enable_hashjoin to ${value}; set local enable_mergejoin to ${value}`;
+    return isIndexed ? `${joins('off')}; ${statement}; ${joins('default')}` : statement;
+  },
   async lacksParent(session, error) {
     const query = 'select exists (select from pg_constraint where conname = $1 and conrelid = confrelid)';
     return hasCode(error, '23503') && (await session.value(query, [error.constraint])) === true;

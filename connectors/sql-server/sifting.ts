@@ -22,6 +22,8 @@ export const SIFTING: SieveDialect<Session> = {
     }
   },
   deleteSql: (table, alias, condition) => `delete ${alias} from ${table} as ${alias} where ${condition}`,
+  deleteJoinedSql: (table, staged, condition) =>
+    `delete target from ${table} as target, ${staged} as staged where ${condition}`,
   async lacksParent(session, error) {
     const query = 'select name from sys.foreign_keys where parent_object_id = referenced_object_id';
     return (

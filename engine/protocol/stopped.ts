@@ -61,6 +61,6 @@ export async function sweep(runtime: Runtime, signal: AbortSignal): Promise<void
 
 async function isWorthKeeping({ store }: Runtime, { key, stale, plan }: StoredLoad): Promise<boolean> {
   const receipts = (await store.splits.list(key)).flatMap(({ receipt }) => receipt ?? []);
-  const canGoOn = plan.read.stable || receipts.length === plan.read.splitCount;
+  const canGoOn = !plan.load.isFleeting && (plan.read.stable || receipts.length === plan.read.splitCount);
   return stale === null && canGoOn && receipts.some(({ rowsStaged }) => rowsStaged > 0);
 }

@@ -93,18 +93,17 @@ export class Following {
   }
 }
 
-/** Waits for all, so that none is still at work when the first failure is thrown. */
-export async function inLanes<Entry, Result>(
+export function inLanes<Entry, Result>(
   entries: readonly Entry[],
   width: number,
   work: (entry: Entry, index: number) => Promise<Result>,
 ): Promise<Result[]> {
   const limit = pLimit(width);
-  const ends = await Promise.allSettled(entries.map((entry, index) => limit(() => work(entry, index))));
-  return ends.map((end) => {
-    if (end.status === 'rejected') {
-      throw end.reason;
-    }
-    return end.value;
-  });
+  return allOf(entries.map((entry, index) => limit(() => work(entry, index))));
+}
+
+/** As `Promise.all`, but nothing is still at work when the first failure is thrown. */
+export async function allOf<Result>(work: readonly (Result | Promise<Result>)[]): Promise<Result[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
 }

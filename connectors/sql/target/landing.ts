@@ -150,9 +150,8 @@ export class Landing<Session extends SqlSession, Described extends Table> {
     if (!isWanted || (await this.#dialect.references(this.#job, this.#table)).length > 0) {
       return false;
     }
-    const isChanged = `exists (select 1 from ${this.#staging} as staged where ${session.words.sameKey(load.keyColumns)})`;
     const statements = [
-      this.#dialect.deleteSql(this.#target, 'target', isChanged),
+      this.#dialect.deleteJoinedSql(this.#target, this.#staging, session.words.sameKey(load.keyColumns), true),
       this.#insertSql(moves, this.#staging, '1 = 1'),
     ];
     return session

@@ -65,7 +65,7 @@ export class Publication<Session extends SqlSession, Described extends Table> {
     const rowsStaged = await thinning.thinStaging({ hasTarget: existing !== undefined }).catch(unlessLost);
     this.#job = { ...this.#job, rowsStaged };
     const mustNotEmpty = load.mode === 'overwrite' && !writer.allowEmpty && existing && (await this.#hasRows());
-    const rowsDirty = await this.#land(existing, () => thinning.deleteRemoved().catch(unlessLost));
+    const rowsDirty = await this.#land(existing, (table) => thinning.deleteRemoved(table).catch(unlessLost));
     await turn.checkLimits();
     if (mustNotEmpty && rowsStaged === rowsDirty) {
       throw new Failure(
@@ -91,7 +91,7 @@ export class Publication<Session extends SqlSession, Described extends Table> {
   }
 
   /** Gives the number of rows that the target has rejected. */
-  async #land(existing: Described | undefined, deleteRemoved: () => Promise<void>): Promise<number> {
+  async #land(existing: Described | undefined, deleteRemoved: (table: Table) => Promise<void>): Promise<number> {
     const [dialect, job] = [this.#dialect, this.#job];
     const sieveOf = (table: TableName): Sieve<Session> =>
       new Sieve(dialect, this.#session, this.#session.words.qualified(table), job.load.columns, job.turn);
@@ -105,7 +105,7 @@ export class Publication<Session extends SqlSession, Described extends Table> {
     }
     const sieve = sieveOf(job.place.staging);
     const table = await this.#prepareTarget(existing);
-    await deleteRemoved();
+    await deleteRemoved(table);
     await new Landing(dialect, job, table).land(sieve);
     return sieve.rejected;
   }

@@ -9,6 +9,8 @@ export interface SieveDialect<Session extends SqlSession> {
   /** In pages, the canonical texts of the rows that `from` gives. It follows FROM, and names its table `staged`. */
   records(session: Session, columns: readonly Column[], from: string): AsyncIterable<(string | null)[][]>;
   deleteSql(table: string, alias: string, condition: string): string;
+  /** The condition compares `target` with `staged`. `isIndexed` says that an index of the target serves it. */
+  deleteJoinedSql(table: string, staged: string, condition: string, isIndexed: boolean): string;
   /** Whether a row was refused for a foreign key to its own table, so that its parent may yet come. */
   lacksParent(session: Session, error: SqlFailure): Promise<boolean>;
 }

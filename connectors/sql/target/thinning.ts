@@ -1,8 +1,10 @@
 import { sum } from '../../bulk/sum';
 import { receiptsOf } from '../../changes/parts';
 import type { Part, Receipt } from '../../contract';
+import type { Table } from '../dialect';
 import type { SqlSession } from '../session';
 import type { Job } from './dialect';
+import { isSameSet } from './landing';
 import { seal, stagingOf } from './place';
 import type { SieveDialect } from './sieve';
 
@@ -42,9 +44,10 @@ export class Thinning<Session extends SqlSession> {
     return Number(await session.value(`select ${session.countSql} from ${this.#staging}`));
   }
 
-  async deleteRemoved(): Promise<void> {
+  async deleteRemoved({ uniqueKeys }: Table): Promise<void> {
+    const isIndexed = uniqueKeys.some(({ columns }) => isSameSet(columns, this.#job.load.keyColumns));
     const removed = this.#job.load.mode === 'upsert' ? await this.#sealed('removed') : undefined;
-    await (removed && this.#job.session.run(this.#deleteSql(this.#target, removed)));
+    await (removed && this.#job.session.run(this.#deleteSql(this.#target, removed, isIndexed)));
   }
 
   async #corrections(): Promise<string[]> {
@@ -75,10 +78,9 @@ export class Thinning<Session extends SqlSession> {
     return [belowOneOf(latest), ...(isComparable ? [belowOneOf(this.#target)] : [])];
   }
 
-  #deleteSql(table: string, keys: string): string {
+  #deleteSql(table: string, keys: string, isIndexed = false): string {
     const { session, load } = this.#job;
-    const exists = `exists (select 1 from ${keys} as staged where ${session.words.sameKey(load.keyColumns)})`;
-    return this.#dialect.deleteSql(table, 'target', exists);
+    return this.#dialect.deleteJoinedSql(table, keys, session.words.sameKey(load.keyColumns), isIndexed);
   }
 
   /** The table of a part that has rows. */

@@ -21,14 +21,8 @@ export async function openBatch(
   return {
     batch,
     async [Symbol.asyncDispose]() {
-      await releaseSnapshot(batch);
+      await batch.snapshot?.release();
       await rm(directory, { recursive: true, force: true });
     },
   };
-}
-
-export async function releaseSnapshot(batch: ChangeBatch): Promise<void> {
-  const { snapshot } = batch;
-  batch.snapshot = undefined;
-  await snapshot?.release();
 }

@@ -5,6 +5,7 @@ import type { Stream } from '../../../store/streams';
 import { oneEach, withConnections } from '../../connections';
 import type { Lease } from '../../leases';
 import { isAtWork } from '../../protocol/claim';
+import { abandonLeftovers } from '../../protocol/stopped';
 import { resetCursor } from '../edit';
 import { type Following, PAUSE_MILLIS } from '../following';
 import { streamIdOf } from '../names';
@@ -63,6 +64,7 @@ class StreamFollower implements Keeper {
         const head = await this.#readHead();
         this.#tables = await this.#placeTables();
         await this.#review({ isFirst: true });
+        await abandonLeftovers(following.runtime, following.run.id, following.node.path, following.signal);
         const followed = this.#tables.map((table) => table.followed);
         return await this.#log.follow(followed, following.signal, (feed) =>
           new Pump(following, feed, this.#tables, this, head).run(),

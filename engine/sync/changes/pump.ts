@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ChangeBatch } from '../../../connectors/changes/batch';
+import type { ChangeBatch, ChangeRows } from '../../../connectors/changes/batch';
 import type { Feed } from '../../../connectors/contract';
 import { Failure } from '../../../definitions/failure';
 import { takesMirror } from '../../../definitions/sync';
 import { parallelismOf } from '../../copy-task';
-import { type Following, inLanes } from '../following';
-import { type OpenBatch, openBatch, releaseSnapshot } from './batches';
-import type { TableFollower } from './table-follower';
+import { allOf, type Following, inLanes } from '../following';
+import { type OpenBatch, openBatch } from './batches';
+import type { StagedChanges, TableFollower } from './table-follower';
 
 /** A position in the log, and a time by which all before it had committed. */
 export interface Head {
@@ -21,6 +21,8 @@ export interface Keeper {
   recopy(table: TableFollower, reason: string): Promise<never>;
 }
 
+type Staged = readonly (StagedChanges | undefined)[];
+
 /** A batch of so many changes is applied as soon as the one before it is done. */
 const ENOUGH_CHANGES = 50_000;
 /** From here the feed waits for the target, once its transaction has ended. */
@@ -30,14 +32,15 @@ const QUIET_MILLIS = 1000;
 /** A commit costs a database little. In a lake it leaves files. */
 const INTERVAL_MILLIS = { database: 500, lake: 5000 };
 
-/** Takes batches from a feed to their targets. It collects each while the one before is applied. */
+/** Takes batches from a feed to their targets. While one is published, the next is staged and a third is collected. */
 export class Pump {
   readonly #following: Following;
   readonly #feed: Feed;
   readonly #tables: readonly TableFollower[];
   readonly #keeper: Keeper;
   #head: Head;
-  #isApplying = false;
+  /** Whether the last batch is still being staged, or waits for the one before it. */
+  #isBusy = false;
   #hasFailed = false;
 
   constructor(following: Following, feed: Feed, tables: readonly TableFollower[], keeper: Keeper, head: Head) {
@@ -50,7 +53,7 @@ export class Pump {
 
   /** A continuous run's ends only by an error. Any other's ends at the head that it began with. */
   async run(): Promise<void> {
-    const { runtime, isContinuous, ends } = this.#following;
+    const { runtime, isContinuous, isLimited, ends } = this.#following;
     const followed = this.#tables.map((table) => table.followed);
     const until = isContinuous ? undefined : this.#head.position;
     const { capabilities: target } = ends.to;
@@ -58,66 +61,82 @@ export class Pump {
       INTERVAL_MILLIS[target.syntax && takesMirror(target) ? 'database' : 'lake'],
     );
     let reached = followed.map(({ position }) => position.text).sort()[0] ?? '';
-    let applying: Promise<void> = Promise.resolve();
-    let appliedAt = 0;
+    let [staging, publishing]: Promise<unknown>[] = [];
+    let cutAt = 0;
     try {
       while (until === undefined || reached < until) {
         const began = Date.now();
         const opened = await openBatch(runtime, followed, this.#feed, reached);
         const { batch } = opened;
         const isDue = (): boolean =>
-          batch.changes === 0 ? Date.now() >= began + QUIET_MILLIS : isContinuous && Date.now() >= appliedAt + interval;
+          batch.changes === 0 ? Date.now() >= began + QUIET_MILLIS : isContinuous && Date.now() >= cutAt + interval;
         const isEnough = (): boolean =>
           this.#hasFailed ||
           batch.bytes >= MOST_BYTES ||
           (until !== undefined && batch.reached >= until) ||
-          (!this.#isApplying && (batch.changes >= ENOUGH_CHANGES || isDue()));
+          (!this.#isBusy && (batch.changes >= ENOUGH_CHANGES || isDue()));
         try {
           await this.#feed.collect(batch, isEnough);
-          await applying;
+          await staging;
+          await (this.#hasFailed && publishing);
         } catch (error) {
           await opened[Symbol.asyncDispose]();
           throw error;
         }
         reached = batch.reached;
-        appliedAt = batch.changes > 0 ? Date.now() : appliedAt;
-        applying = this.#inBackground(opened);
+        cutAt = batch.changes > 0 ? Date.now() : cutAt;
+        const staged = allOf([this.#stage(opened), publishing]);
+        publishing = this.#watched(staged.then(([loads]) => this.#publish(batch, loads as Staged)));
+        staging = this.#busyUntil(isLimited ? publishing : staged);
       }
     } finally {
-      await applying;
+      await publishing;
     }
   }
 
-  #inBackground(opened: OpenBatch): Promise<void> {
-    this.#isApplying = true;
-    const applying = this.#apply(opened).finally(() => {
-      this.#isApplying = false;
-    });
-    applying.catch(() => {
+  #watched(work: Promise<unknown>): Promise<unknown> {
+    work.catch(() => {
       this.#hasFailed = true;
     });
-    return applying;
+    return work;
   }
 
-  async #apply(opened: OpenBatch): Promise<void> {
+  #busyUntil(work: Promise<unknown>): Promise<unknown> {
+    this.#isBusy = true;
+    return this.#watched(
+      work.finally(() => {
+        this.#isBusy = false;
+      }),
+    );
+  }
+
+  /** Closes the batch, whose snapshot has locks in the source and must not wait for a publish. */
+  async #stage(opened: OpenBatch): Promise<Staged> {
     await using _open = opened;
     const { batch } = opened;
-    const { copy, isLimited } = this.#following;
     await this.#following.checkIn();
-    // The snapshot has locks in the source, which must not wait for a target.
-    let unread = batch.tables.filter(({ spool }) => spool.rows > 0).length;
-    const onRead = async (): Promise<void> => (--unread === 0 ? releaseSnapshot(batch) : undefined);
-    await inLanes(batch.tables, isLimited ? 1 : parallelismOf(copy.task), async (rows, index) => {
-      const table = this.#tables[index] as TableFollower;
-      if (rows.recopy) {
-        await this.#keeper.recopy(table, rows.recopy);
-      } else if (rows.spool.rows > 0) {
-        await table.apply(rows, batch, this.#feed.spelling, onRead);
-      }
+    return await this.#eachTable(batch, async (table, rows) =>
+      rows.spool.rows > 0 && !rows.recopy ? table.stage(rows, batch, this.#feed.spelling) : undefined,
+    );
+  }
+
+  async #publish(batch: ChangeBatch, staged: Staged): Promise<void> {
+    await this.#eachTable(batch, async (table, rows, index) => {
+      const load = staged[index];
+      await (rows.recopy ? this.#keeper.recopy(table, rows.recopy) : load && table.publish(load, rows, batch));
     });
     await this.#pass(batch);
     this.#feed.confirm(batch.reached);
     this.#head = batch.reached >= this.#head.position ? await this.#keeper.look() : this.#head;
+  }
+
+  #eachTable<Result>(
+    batch: ChangeBatch,
+    work: (table: TableFollower, rows: ChangeRows, index: number) => Promise<Result>,
+  ): Promise<Result[]> {
+    const { copy, isLimited } = this.#following;
+    const width = isLimited ? 1 : parallelismOf(copy.task);
+    return inLanes(batch.tables, width, (rows, index) => work(this.#tables[index] as TableFollower, rows, index));
   }
 
   /** Every cursor is at the batch's end or beyond it before the source hears of that. */

@@ -6,20 +6,26 @@ import { Failure } from '../../../definitions/failure';
 import type { Cursor } from '../../../store/cursors';
 import type { StoredSplit } from '../../../store/splits';
 import { withConnections } from '../../connections';
+import { claimCursor, claimOf } from '../../protocol/claim';
 import { stagingNeeds } from '../../protocol/hold';
 import { finishLoad } from '../../protocol/load';
-import type { LoadDesign } from '../../protocol/load-plan';
+import type { LoadDesign, LoadRequest } from '../../protocol/load-plan';
 import { open } from '../../protocol/open';
 import { type GivenRows, stage } from '../../protocol/stage';
 import { widens } from '../../values/compatibility';
 import type { Following } from '../following';
 import { hasDailyTarget } from '../names';
-import { cursorFor, isSameTarget, type KnownTarget, onCursor, type SyncSubject, termsOf } from '../subject';
+import { isSameTarget, type KnownTarget, onCursor, type SyncSubject, termsOf } from '../subject';
 import { type Capture, type CaptureState, designCapture, pipesAsFollowed, typesOf } from './capture';
 import { logScan } from './log-scan';
 import { mirrorScans } from './mirror-scans';
 
 export type PlacedCursor = Cursor<CaptureState> & { readonly position: string; readonly state: CaptureState };
+
+export interface StagedChanges {
+  readonly key: string;
+  readonly request: LoadRequest;
+}
 
 /** One table of a feed. Each batch with changes of it is one load. */
 export class TableFollower {
@@ -77,40 +83,60 @@ export class TableFollower {
     return isGone || isOther ? `${design.target} is not the target that had its rows` : undefined;
   }
 
-  /** Fails with `startOver` where the feed must begin again. After `onRead` it has no use for the batch's snapshot. */
-  async apply(rows: ChangeRows, batch: ChangeBatch, spelling: Spelling, onRead: () => Promise<void>): Promise<void> {
+  /**
+   * Stages the table's changes, which may be done while those before them are published. Fails with `startOver` where the
+   * feed must begin again.
+   */
+  async stage(rows: ChangeRows, batch: ChangeBatch, spelling: Spelling): Promise<StagedChanges> {
     const following = this.#following;
     const { runtime, signal, ends } = following;
-    const reached = { text: batch.reached, detail: rows.detail ?? this.position.detail };
     let capture = this.#capture;
     const request = following.request(this.subject, [ends.to.dataSource.name], async () => {
       capture = await this.#captureNow();
-      return this.#design(capture, rows, reached, batch.committedAt / 1000);
+      return this.#design(capture, rows);
     });
-    const { key, plan } = await open(runtime, request, signal);
+    const { key, plan } = await open(runtime, { ...request, cursor: undefined }, signal);
     const reservation = { holder: key, runId: request.runId, needs: stagingNeeds(plan, false) };
     await withConnections(runtime, reservation, signal, () =>
       runtime.withSpool(signal, async (spool) => {
         const scans = await this.#scans(capture, rows, batch, spelling, spool);
-        await onRead();
         for (const [index, given] of scans.slice(0, plan.read.splitCount).entries()) {
           await stage(runtime, { key, index, streams: 1, given }, signal);
         }
       }),
     );
+    return { key, request };
+  }
+
+  /** The load takes the cursor only now, and only if that is where its changes begin. */
+  async publish({ key, request }: StagedChanges, rows: ChangeRows, batch: ChangeBatch): Promise<void> {
+    const { runtime, signal } = this.#following;
+    const { id, source, edits } = this.cursor;
+    const reached = { text: batch.reached, detail: rows.detail ?? this.position.detail };
+    const move = {
+      position: reached.text,
+      state: this.#stateAt(reached),
+      currentAt: Math.floor(batch.committedAt / 1000),
+    };
+    await claimCursor(runtime, request, signal);
+    const isPlanned = await runtime.store.transaction(async ({ cursors }) => {
+      const [now] = await cursors.list({ id });
+      const isThere = now?.position === this.position.text && now.edits === edits;
+      await (isThere || cursors.release(id, claimOf(request)));
+      return isThere && cursors.plan(id, claimOf(request), key, move);
+    });
+    if (!isPlanned) {
+      throw new Failure('startOver', `the cursor on ${source} has been moved`);
+    }
     await finishLoad(runtime, key, signal);
     this.position = reached;
-    await following.fold(key);
+    await this.#following.fold(key);
   }
 
   /** The table is described for every batch, so that no change is written without a column that has come since. */
   async #captureNow(): Promise<Capture> {
     const { runtime, signal } = this.#following;
     const { source } = this.subject.cursor;
-    const cursor = await cursorFor(runtime, this.subject);
-    if (cursor?.position !== this.position.text || cursor.edits !== this.cursor.edits) {
-      throw new Failure('startOver', `the cursor on ${source} has been moved`);
-    }
     const capture = await designCapture(runtime, this.subject, signal);
     if (!isDeepStrictEqual(capture.followed, this.#capture.followed) || this.reasonToCopy(capture)) {
       throw new Failure('startOver', `${source} or its target has been altered`);
@@ -118,7 +144,7 @@ export class TableFollower {
     return capture;
   }
 
-  #design({ design, followed, isMirror }: Capture, rows: ChangeRows, reached: Position, currentAt: number): LoadDesign {
+  #design({ design, followed, isMirror }: Capture, rows: ChangeRows): LoadDesign {
     const truncates = isMirror && rows.counts[OPERATIONS.truncate] !== 0;
     const mayRemove = rows.counts[OPERATIONS.delete] !== 0 || rows.hasUnknown || followed.rereads;
     const load: Partial<Load> = {
@@ -127,7 +153,6 @@ export class TableFollower {
       ...(truncates && { mode: 'overwrite' }),
     };
     const { plan, ...rest } = onCursor(design, this.subject, { kind: 'changes' }, load);
-    const move = { position: reached.text, state: this.#stateAt(reached), currentAt: Math.floor(currentAt) };
     return {
       ...rest,
       plan: {
@@ -138,7 +163,7 @@ export class TableFollower {
       async planReads({ key } = {}) {
         const removed: StoredSplit = { label: 'deleted keys', detail: null, part: { kind: 'removed', key: `${key}r` } };
         const splits = [{ label: 'changes', detail: null }, ...(isMirror && mayRemove && !truncates ? [removed] : [])];
-        return { splits, move, shared: null, stable: false, splitBy: 'transactions' };
+        return { splits, shared: null, stable: false, splitBy: 'transactions' };
       },
     };
   }
