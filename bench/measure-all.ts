@@ -42,7 +42,7 @@ export async function measureAll(stack: Stack, options: Options, results: Result
   const routes = [...cases, ...Object.values(results.cases)].map(({ route }) => ROUTES[route]);
   const others = new Set(routes.flatMap(otherDatabasesOf).filter((name) => !ENGINES[name].absence()));
   const isSync = options.suite === 'sync';
-  const rig = await Rig.start(stack, others, routes.some(usesLake), isSync ? LOGICAL_SETTINGS : {});
+  const rig = await Rig.start(stack, others, routes.some(usesLake), isSync ? LOGICAL_SETTINGS : undefined);
   results.machine = await rig.describe();
   const record = (name: string): void => {
     save();

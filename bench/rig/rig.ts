@@ -64,25 +64,39 @@ export class Rig {
   readonly workspace: Workspace;
   readonly target: Address;
   readonly #postgres: PostgresServer;
+  /** The same, unless changes are captured. */
+  readonly #targetServer: PostgresServer;
   readonly #others = new Map<OtherDatabase, Server>();
   #lake: Lake | undefined;
   #loaded: Loaded | undefined;
 
-  private constructor(folder: string, postgres: PostgresServer, bucket: Bucket) {
+  private constructor(folder: string, postgres: PostgresServer, targetServer: PostgresServer, bucket: Bucket) {
     this.folder = folder;
     this.bucket = bucket;
     this.workspace = new Workspace(join(folder, 'workspace'));
     this.#postgres = postgres;
-    this.target = addressOf('postgres', postgres.url, 'target');
+    this.#targetServer = targetServer;
+    this.target = addressOf('postgres', targetServer.url, 'target');
   }
 
-  static async start(stack: Stack, others: Iterable<OtherDatabase>, hasLake: boolean, settings = {}): Promise<Rig> {
+  static async start(
+    stack: Stack,
+    others: Iterable<OtherDatabase>,
+    hasLake: boolean,
+    logical?: Record<string, string>,
+  ): Promise<Rig> {
     const folder = mkdtempSync(join(tmpdir(), 'penstock-bench-'));
     stack.defer(() => rmSync(folder, { recursive: true, force: true }));
-    const postgres = await startPostgres({ ...POSTGRES_SETTINGS, ...settings });
-    stack.defer(postgres.stop);
-    await query(addressOf('postgres', postgres.url, 'postgres'), 'create database target');
-    const rig = new Rig(folder, postgres, await Bucket.start(stack));
+    const start = async (): Promise<PostgresServer> => {
+      const server = await startPostgres({ ...POSTGRES_SETTINGS, ...logical });
+      stack.defer(server.stop);
+      return server;
+    };
+    const postgres = await start();
+    // In one server, whoever reads the source's log would also have to read past all that is written to the target.
+    const targetServer = logical ? await start() : postgres;
+    await query(addressOf('postgres', targetServer.url, 'postgres'), 'create database target');
+    const rig = new Rig(folder, postgres, targetServer, await Bucket.start(stack));
     for (const name of others) {
       rig.#others.set(name, await ENGINES[name].start(stack));
     }
@@ -92,7 +106,16 @@ export class Rig {
   }
 
   get processIds(): ProcessIds {
-    return { postgres: this.#postgres.pid(), mysql: this.#others.get('mysql')?.pid, ...this.workspace.processIds };
+    return {
+      postgres: [...new Set([this.#postgres.pid(), this.#targetServer.pid()])],
+      mysql: this.#others.get('mysql')?.pid,
+      ...this.workspace.processIds,
+    };
+  }
+
+  /** In the source's server, beside its database. */
+  get maintenance(): Address {
+    return addressOf('postgres', this.#postgres.url, 'postgres');
   }
 
   async describe(): Promise<string> {
@@ -110,7 +133,7 @@ export class Rig {
 
   /** As `load`, also where the last shape is the same. */
   async reload(shape: ShapeName, mainRows: number): Promise<Loaded> {
-    await query(this.target, 'drop database if exists source with (force)', 'create database source');
+    await query(this.maintenance, 'drop database if exists source with (force)', 'create database source');
     const source = await generateSource(addressOf('postgres', this.#postgres.url, 'source'), shape, mainRows);
     const inputs = join(this.folder, 'inputs');
     await emptyFolder(inputs);

@@ -6,7 +6,7 @@ import type { CpuSeconds } from '../results';
 const TICKS = 100;
 const FOLDER_POLL_MILLIS = 50;
 
-export type ProcessIds = Readonly<Record<'postgres' | 'worker' | 'temporal', number> & { mysql?: number }>;
+export type ProcessIds = Readonly<Record<'worker' | 'temporal', number> & { postgres: number[]; mysql?: number }>;
 
 interface ProcessTimes {
   readonly pid: number;
@@ -76,7 +76,7 @@ function readCpu({ postgres, mysql, worker, temporal }: ProcessIds): Record<keyo
   return {
     machine: user + nice + system + interrupts + softInterrupts,
     diskWait,
-    postgres: withChildren(postgres),
+    postgres: postgres.reduce((sum, pid) => sum + withChildren(pid), 0),
     mysql: mysql ? withChildren(mysql) : 0,
     worker: withChildren(worker) - withChildren(temporal),
     temporal: withChildren(temporal),

@@ -27,7 +27,6 @@ export async function drainBacklogs(rig: Rig, { shape, source }: Loaded, rounds:
 
   await query(target, createTable(table, source.columns));
   await pipe(address, selectRanges(source), target, table);
-  // Within one server, a subscription that made its own slot would wait for itself.
   await query(
     address,
     `create publication native for table ${table}`,
@@ -50,6 +49,7 @@ export async function drainBacklogs(rig: Rig, { shape, source }: Loaded, rounds:
       }),
   };
   const measure = async (drain: () => Promise<unknown>): Promise<Run> => {
+    await settleDisk(address);
     await settleDisk(target);
     const [cpu, memory] = [watchCpu(rig.processIds), watchMemory(rig.processIds.worker)];
     return { seconds: await time(drain), cpu: cpu(), workerMegabytes: memory() };

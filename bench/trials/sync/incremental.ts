@@ -12,7 +12,7 @@ const COLUMN = 'updated_at';
 export async function measureIncremental(rig: Rig, { source }: Loaded, rounds: number): Promise<IncrementalResult> {
   const { address, table } = source;
   const readSoFar = async (): Promise<Omit<Probing, 'seconds'>> => {
-    await awaitStatistics(address, rig.target);
+    await awaitStatistics(address, rig.maintenance);
     const [counts = { blocks: 0, rows: 0 }] = await query<Omit<Probing, 'seconds'>>(
       address,
       `select (heap_blks_read + heap_blks_hit + idx_blks_read + idx_blks_hit)::float8 as blocks,
@@ -40,7 +40,7 @@ export async function measureIncremental(rig: Rig, { source }: Loaded, rounds: n
       const names = { full: `full_${round}`, first: `incremental_${round}` };
       const runs = { full: runner(names.full), first: runner(names.first, { incremental: { column: COLUMN } }) };
       for (const kind of ['full', 'first'] as const) {
-        await settleDisk(address);
+        await settleDisk(rig.target);
         result[kind].push(await time(runs[kind]));
       }
       result.idle.push(await observe(runs.first));

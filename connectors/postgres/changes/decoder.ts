@@ -6,6 +6,8 @@ import { isPrintedExactly } from './spelling';
 import { type Places, Tuple } from './tuple';
 
 const [BEGIN, COMMIT, RELATION, INSERT, UPDATE, DELETE, TRUNCATE, NEW] = Buffer.from('BCRIUDTN');
+/** The OIDs of bool, the numbers, the dates and times, and uuid. */
+const PLAIN_TYPES = new Set([16, 20, 21, 23, 700, 701, 1700, 1082, 1083, 1114, 1184, 2950]);
 /** From 1970 to PostgreSQL's 2000. */
 const EPOCH_MICROS = 946_684_800_000_000;
 
@@ -102,11 +104,13 @@ export class Decoder {
     const afterText = (at: number): number => buffer.indexOf(0, at) + 1;
     const names: string[] = [];
     const identity: string[] = [];
+    const plain: string[] = [];
     const counted = afterText(afterText(from + 4)) + 1;
     for (let count = view.getInt16(counted), at = counted + 2; count > 0; count--) {
       const end = afterText(at + 1);
       names.push(buffer.toString('utf8', at + 1, end - 1));
       identity.push(...(view.getUint8(at) & 1 ? names.slice(-1) : []));
+      plain.push(...(PLAIN_TYPES.has(view.getUint32(end)) ? names.slice(-1) : []));
       at = end + 8;
     }
     const views = table.views.map(visibilityIn);
@@ -114,6 +118,7 @@ export class Decoder {
     this.#layouts.set(oid, {
       index,
       places: Int32Array.from(table.columns, (column) => (isPrintedExactly(column) ? names.indexOf(column.name) : -1)),
+      isPlain: table.columns.map(({ name }) => plain.includes(name)),
       keyPlaces: table.key.map((name) => (identity.includes(name) ? names.indexOf(name) : -1)),
       has: (position, id) => position < table.position.text || (position < until && views.every((sees) => sees(id))),
     });

@@ -8,6 +8,9 @@ import { COPY_DATA, HEADER_BYTES } from '../copy-out';
 /** An update may carry the old row and the new, with bytes as two digits each. */
 const MOST_BYTES = 4 * LIMITS.rowBytes;
 
+/** So that a reader may take whole words. */
+const SLACK_BYTES = 4;
+
 /** Cuts the bytes of a replication stream into its messages. */
 export class Messages {
   /** Its place is free for the reader's use. */
@@ -61,7 +64,7 @@ export class Messages {
       const rest = this.#filled - this.#next;
       this.bytes.buffer.copyWithin(0, this.#next, this.#next > 0 ? this.#filled : 0);
       this.bytes.at = rest;
-      this.bytes = withRoom(this.bytes, chunk.length);
+      this.bytes = withRoom(this.bytes, chunk.length + SLACK_BYTES);
       this.#next = 0;
       this.#filled = rest + chunk.copy(this.bytes.buffer, rest);
     }

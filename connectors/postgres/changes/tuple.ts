@@ -13,6 +13,8 @@ const IS_ESCAPED = Uint8Array.from(ESCAPES, (escaped) => (escaped ? 1 : 0));
 export interface Places {
   readonly places: Int32Array;
   readonly keyPlaces: readonly number[];
+  /** For each followed column, whether its text never needs an escape. */
+  readonly isPlain: readonly boolean[];
 }
 
 /** Where each value of a row stands in its message. */
@@ -63,7 +65,7 @@ export class Tuple {
   }
 
   /** Adds its line and its key. A deleted row lacks nothing. */
-  addTo(rows: ChangeRows, bytes: Bytes, { places, keyPlaces }: Places, isDeleted: boolean): void {
+  addTo(rows: ChangeRows, bytes: Bytes, { places, keyPlaces, isPlain }: Places, isDeleted: boolean): void {
     const starts = this.#starts;
     const lengths = this.#lengths;
     const line = rows.open(0, ESCAPE_BYTES * (this.#bytes + places.length));
@@ -76,7 +78,10 @@ export class Tuple {
         to[at++] = TAB;
       }
       if (length >= 0) {
-        at = copyEscaped(bytes.buffer, starts[place] as number, length, to, at);
+        const start = starts[place] as number;
+        at = isPlain[index]
+          ? copyWords(bytes.view, start, length, line.view, at)
+          : copyEscaped(bytes.buffer, start, length, to, at);
         continue;
       }
       to[at++] = BACKSLASH;
@@ -97,6 +102,14 @@ export class Tuple {
       }
     }
   }
+}
+
+/** It reads and writes up to three bytes too many. */
+function copyWords(from: DataView, start: number, length: number, to: DataView, at: number): number {
+  for (let done = 0; done < length; done += 4) {
+    to.setInt32(at + done, from.getInt32(start + done, true), true);
+  }
+  return at + length;
 }
 
 function copyEscaped(from: Buffer, start: number, length: number, to: Buffer, first: number): number {

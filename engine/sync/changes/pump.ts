@@ -24,9 +24,9 @@ export interface Keeper {
 type Staged = readonly (StagedChanges | undefined)[];
 
 /** A batch of so many changes is applied as soon as the one before it is done. */
-const ENOUGH_CHANGES = 50_000;
+const ENOUGH_CHANGES = 30_000;
 /** From here the feed waits for the target, once its transaction has ended. */
-const MOST_BYTES = 256 * 1024 * 1024;
+const MOST_BYTES = { database: 24 * 1024 * 1024, lake: 256 * 1024 * 1024 };
 /** The position moves on this often while no table changes. */
 const QUIET_MILLIS = 1000;
 /** A commit costs a database little. In a lake it leaves files. */
@@ -57,9 +57,8 @@ export class Pump {
     const followed = this.#tables.map((table) => table.followed);
     const until = isContinuous ? undefined : this.#head.position;
     const { capabilities: target } = ends.to;
-    const interval = this.#following.intervalMillis(
-      INTERVAL_MILLIS[target.syntax && takesMirror(target) ? 'database' : 'lake'],
-    );
+    const kind = target.syntax && takesMirror(target) ? 'database' : 'lake';
+    const interval = this.#following.intervalMillis(INTERVAL_MILLIS[kind]);
     let reached = followed.map(({ position }) => position.text).sort()[0] ?? '';
     let [staging, publishing]: Promise<unknown>[] = [];
     let cutAt = 0;
@@ -72,7 +71,7 @@ export class Pump {
           batch.changes === 0 ? Date.now() >= began + QUIET_MILLIS : isContinuous && Date.now() >= cutAt + interval;
         const isEnough = (): boolean =>
           this.#hasFailed ||
-          batch.bytes >= MOST_BYTES ||
+          batch.bytes >= MOST_BYTES[kind] ||
           (until !== undefined && batch.reached >= until) ||
           (!this.#isBusy && (batch.changes >= ENOUGH_CHANGES || isDue()));
         try {
