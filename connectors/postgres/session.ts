@@ -115,15 +115,11 @@ export class Session extends SqlSession {
     return stream.rowCount;
   }
 
-  /**
-   * For a stream of replication, which has no end. It waits for `use` even where the connection is lost, and then the
-   * session is of no further use.
-   */
-  async copyBoth<Result>(sql: string, use: (messages: Readable) => Promise<Result>): Promise<Result> {
-    const stream = new CopyOut(sql, 'messages').on('error', () => {});
+  /** The messages of a COPY or a stream of replication, for a reader that waits for them through `while`. */
+  messages(sql: string): CopyOut {
+    const stream = new CopyOut(sql, 'messages');
     this.#submit(stream);
-    // The socket is read again, so that it can close.
-    return use(stream).finally(() => stream.resume());
+    return stream;
   }
 
   sendCopyData(bytes: Buffer): void {

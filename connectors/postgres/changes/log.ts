@@ -1,19 +1,14 @@
-import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ChangeLog, Feed, FollowedTable, PlacedTable, Position, Recopy, SourceTable } from '../../contract';
 import type { Database } from '../database';
-import type { Session } from '../session';
 import { PostgresFeed, type Present } from './feed';
-import { Messages } from './messages';
 import { parsePosition } from './positions';
 import { checkPrerequisites } from './prerequisites';
 import { publishedRows, publishTable, unpublishOthers } from './published';
 import { isAnyGone, reviewTables } from './review';
-import { POLL_MILLIS, Slot } from './slot';
+import { advanceSql, Slot } from './slot';
 import { FEED_SETTINGS } from './spelling';
 import { openView } from './view';
-
-const CONFIRM_MILLIS = 2000;
+import { Wire } from './wire';
 
 /** Logical replication through pgoutput. */
 export class PostgresLog implements ChangeLog {
@@ -75,19 +70,21 @@ export class PostgresLog implements ChangeLog {
       head: () => this.head(signal),
       isAnyGone: (partitions) => database.use({ signal }, (session) => isAnyGone(session, partitions)),
     };
-    const [from] = followed.map(({ position }) => position.text).sort();
-    const start = `START_REPLICATION SLOT ${stream} LOGICAL ${from} (proto_version '1', publication_names '${stream}')`;
-    return database.use({ signal, private: true, replicates: true }, async (session) => {
+    const [from = ''] = followed.map(({ position }) => position.text).sort();
+    let confirmed: string | undefined;
+    const result = await database.use({ signal, private: true, replicates: true }, async (session) => {
       // A feed with a full batch is silent while its target works. With no timeout, the server would slow down.
       await session.run(`${FEED_SETTINGS}; set wal_sender_timeout = '10min'`);
-      return session.copyBoth(start, async (bytes: Readable) => {
-        const feed = new PostgresFeed(session, new Messages(bytes, session.place), tables, present, head);
-        const result = await use(feed);
-        await (feed.confirmed &&
-          database.use({ signal }, (other) => this.#untilConfirmed(other, feed.confirmed ?? '')));
-        return result;
+      const wire = await Wire.open(session, stream, from);
+      return use(new PostgresFeed(wire, tables, present, head)).finally(() => {
+        confirmed = wire.close();
       });
     });
+    await database.use({ signal }, async (session) => {
+      await new Slot(session, stream).free();
+      await (confirmed && session.run(advanceSql(stream, confirmed)));
+    });
+    return result;
   }
 
   keepOnly(tables: readonly SourceTable[], signal: AbortSignal): Promise<void> {
@@ -106,15 +103,5 @@ export class PostgresLog implements ChangeLog {
 
   drop(): Promise<void> {
     return this.#database.use({}, (session) => new Slot(session, this.#stream).drop());
-  }
-
-  async #untilConfirmed(session: Session, position: string): Promise<void> {
-    const slot = new Slot(session, this.#stream);
-    for (
-      const until = Date.now() + CONFIRM_MILLIS;
-      Date.now() < until && ((await slot.state())?.confirmed ?? '') < position;
-    ) {
-      await sleep(POLL_MILLIS);
-    }
   }
 }

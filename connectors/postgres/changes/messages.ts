@@ -11,17 +11,15 @@ const MOST_BYTES = 4 * LIMITS.rowBytes;
 /** So that a reader may take whole words. */
 const SLACK_BYTES = 4;
 
-/** Cuts the bytes of a replication stream into its messages. */
+/** Cuts the bytes of a COPY into its messages. */
 export class Messages {
   /** Its place is free for the reader's use. */
   bytes: Bytes = bytesAt(Buffer.alloc(0));
-  readonly #stream: Readable;
   readonly #place: string;
   #next = 0;
   #filled = 0;
 
-  constructor(stream: Readable, place: string) {
-    this.#stream = stream;
+  constructor(place: string) {
     this.#place = place;
   }
 
@@ -50,16 +48,12 @@ export class Messages {
   }
 
   /** Waits no longer than so. Gives the number of bytes that have come. */
-  async receive(millis: number): Promise<number> {
-    const stream = this.#stream;
+  async receive(stream: Readable, millis: number): Promise<number> {
     if (stream.readableLength === 0) {
       stream.read(0);
-      await once(stream, 'readable', { signal: AbortSignal.timeout(millis) }).catch(() => {});
+      await finishedOrReadable(stream, millis);
     }
     const chunk: Buffer | null = stream.read(stream.readableLength || undefined);
-    if (stream.readableEnded || stream.destroyed) {
-      throw new Failure('transient', `${this.#place}: the server has ended the stream of changes`);
-    }
     if (chunk) {
       const rest = this.#filled - this.#next;
       this.bytes.buffer.copyWithin(0, this.#next, this.#next > 0 ? this.#filled : 0);
@@ -70,4 +64,12 @@ export class Messages {
     }
     return chunk?.length ?? 0;
   }
+}
+
+async function finishedOrReadable(stream: Readable, millis: number): Promise<void> {
+  const waited = new AbortController();
+  const timer = setTimeout(() => waited.abort(), millis);
+  await Promise.race(['readable', 'end'].map((event) => once(stream, event, waited).catch(() => {})));
+  clearTimeout(timer);
+  waited.abort();
 }

@@ -24,6 +24,17 @@ export interface SlotState {
 
 export const POLL_MILLIS = 20;
 
+/** The temporary slot through which a feed reads a backlog. */
+export function backlogSlotOf(slot: string): string {
+  return `${slot}_backlog`;
+}
+
+/** A slot cannot go back. */
+export function advanceSql(slot: string, position: string): string {
+  return `select pg_replication_slot_advance(slot_name, '${position}') from pg_replication_slots
+    where slot_name = '${slot}' and confirmed_flush_lsn < '${position}'`;
+}
+
 /** A stream's replication slot, and its publication of the same name. */
 export class Slot {
   readonly #session: Session;
@@ -63,8 +74,9 @@ export class Slot {
 
   /** Ends the session that reads it, which may be a frozen worker's. */
   async free(): Promise<void> {
-    const end = 'select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = $1 and active';
-    while ((await this.#session.value(end, [this.#name])) !== undefined) {
+    const end =
+      'select pg_terminate_backend(active_pid) from pg_replication_slots where slot_name = any ($1) and active';
+    while ((await this.#session.value(end, [[this.#name, backlogSlotOf(this.#name)]])) !== undefined) {
       await sleep(POLL_MILLIS);
     }
   }
