@@ -76,6 +76,19 @@ test('records a history of each kind', async () => {
   await until('two rounds', async () => (await workspace.runsOf('ticks')).length > 1);
   await receiver.stop();
 
+  workspace.task('polled', {
+    from: { ...fromTable('orders'), incremental: { column: 'id' } },
+    to: toTable('polled'),
+    operator: { ...IN_THREE_SPLITS, continuous: true, interval: '100ms' },
+  });
+  workspace.pipeline('follows', { activities: [{ name: 'follow', type: 'dts_batch', taskName: 'polled' }] });
+  await workspace.api('POST', '/pipelines/follows/runs', { id: 'following' });
+  await until('a cursor', async () =>
+    /\d/.test(JSON.parse((await workspace.cli('cursors', '--json')).stdout)[0]?.value),
+  );
+  await workspace.cli('cancel', 'following');
+  await workspace.finished('following');
+
   // One for each workflow type and sequence of event types, up to a few of each type.
   const folder = join(__dirname, 'histories', version);
   mkdirSync(folder, { recursive: true });
@@ -97,5 +110,5 @@ test('records a history of each kind', async () => {
       );
     }
   }
-  expect(new Set(kept.values()).size).toBe(8);
+  expect(new Set(kept.values()).size).toBe(9);
 });

@@ -2,8 +2,8 @@ const { default: Sequencer } = require('@jest/test-sequencer');
 
 /** The longest first. Without the times of an earlier run Jest goes by size, and the longest files are the smallest. */
 const ORDER = [
-  /-worker\.|crashes\.test|large-table|\/(hive|iceberg)/,
-  /\/(crashes|nightly|contract|mysql|interfaces)\//,
+  /-worker\.|-kills\.|crashes\.test|large-table|\/(hive|iceberg)/,
+  /\/(crashes|nightly|contract|mysql|interfaces|sync)\//,
   /\/(copy|pipelines|postgres)\//,
   /./,
 ];

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { until } from '../../../harness/process';
 import { inDb } from '../../databases/setting';
 import { useCluster } from '../../support/cluster';
-import { failedWith, onDisk, SUCCEEDED, toTable } from '../../support/dev-workspace';
+import { onDisk, SUCCEEDED, toTable } from '../../support/dev-workspace';
 import { TestMysql } from '../../support/mysql';
 import { cancel, syncTask } from '../../sync/setting';
 import { type Setting, WITHOUT_TLS } from './setting';
@@ -65,8 +65,7 @@ export function tasks(setting: Setting) {
     await runs(mirrors[0]);
     expect(await cluster.target.sql('select code from goods order by 1')).toBe('g\nh');
     expect(await mirrors[0].cursors()).toMatchObject([{ value: expect.stringMatching(/^\d{10}:\d{12}$/) }]);
-    await mirrors[0].set('binlog.999999:4');
-    expect(await mirrors[0].run()).toMatchObject(failedWith(/the binary log ends before that.*--reset/));
+    expect(JSON.stringify(await mirrors[0].set('binlog.999999:4'))).toMatch(/is beyond the end of the log/);
   });
 
   test('a change log has every change once', async () => {
