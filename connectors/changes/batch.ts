@@ -32,6 +32,8 @@ const ABOUT_TYPES: readonly PlainType[] = [
   PLAIN_TEXT,
 ];
 
+const MOST_SORTED_BYTES = 64 * 1024 * 1024;
+
 /** Some transactions, on their way from a feed to files. */
 export class ChangeBatch {
   /** One for each followed table, in their order. */
@@ -96,6 +98,11 @@ export class ChangeRows {
     this.spool = spool;
     this.#columns = spool.columns;
     this.#width = spool.columns.length - ABOUT.length;
+  }
+
+  /** DuckDB sorts 2048 rows at a time whatever their width, so a large batch of wide rows would exhaust its memory. */
+  get isSortable(): boolean {
+    return this.#batch.bytes <= MOST_SORTED_BYTES;
   }
 
   /** Takes so many bytes from `from`, and moves its place on. */

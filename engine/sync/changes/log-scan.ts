@@ -17,12 +17,13 @@ export async function logScan(changes: TableChanges, spool: Spool): Promise<Scan
     ...inputs.slice(0, -LOG_COLUMNS.length).map((input) => fieldOf(followed, input) ?? ''),
     `[${Object.keys(OPERATIONS).map(literal)}][operation + 1]`,
     '"position"',
-    '(sequence - min(sequence) OVER (PARTITION BY "position") + 1)::BIGINT::VARCHAR',
+    '(sequence - first + 1)::BIGINT::VARCHAR',
     "make_timestamp(committed_at::BIGINT)::VARCHAR || '+00'",
     unknown,
   ];
-  const scan = scanOf(values, from, rows.spool.rows, '"position"');
-  return { ...scan, query: `${scan.query} ORDER BY sequence` };
+  await spool.query('CREATE TEMP TABLE firsts AS SELECT "position", min(sequence) AS first FROM changes GROUP BY ALL');
+  const scan = scanOf(values, `${from} JOIN firsts USING ("position")`, rows.spool.rows, '"position"');
+  return rows.isSortable ? { ...scan, query: `${scan.query} ORDER BY sequence` } : scan;
 }
 
 /**

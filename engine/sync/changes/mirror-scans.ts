@@ -33,13 +33,13 @@ export async function mirrorScans(changes: TableChanges, spool: Spool): Promise<
 
 async function pipeLines(
   from: string,
-  { followed }: TableChanges,
+  { followed, rows: { isSortable } }: TableChanges,
   spool: Spool,
   consume: Parameters<PipeFeed>[0],
 ): Promise<number> {
   const order = keyColumns(followed).map((column) => fromCanonical(fieldOf(followed, column) ?? '', column.type));
   const file = spool.file('lines.txt');
-  const [[rows] = []] = await spool.query(`COPY (SELECT line FROM ${from} ORDER BY ${order})
+  const [[rows] = []] = await spool.query(`COPY (SELECT line FROM ${from} ${isSortable ? `ORDER BY ${order}` : ''})
     TO ${literal(file)} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '')`);
   await consume(createReadStream(file, { highWaterMark: READ_BYTES }));
   return Number(rows);
@@ -49,10 +49,10 @@ async function pipeLines(
 async function typedInOrder(
   scan: Scan,
   table: string,
-  { inputs, followed }: TableChanges,
+  { inputs, followed, rows }: TableChanges,
   spool: Spool,
 ): Promise<Scan> {
-  if (scan.rows < MANY_ROWS) {
+  if (scan.rows < MANY_ROWS || !rows.isSortable) {
     return scan;
   }
   const values = inputs.map(({ form, type }, index) =>
