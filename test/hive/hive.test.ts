@@ -2,6 +2,7 @@
 import { hive } from '../contract/drivers/hive';
 import { connectorContract } from '../contract/suite';
 import { useHiveServer } from '../support/hive';
+import { describeSlow } from '../support/slow';
 import { changeLog } from './change-log';
 import { connections } from './connections';
 import { crashes } from './crashes';
@@ -14,7 +15,7 @@ import { writes } from './writes';
 
 const server = useHiveServer();
 
-describe('tasks', () => {
+describeSlow('tasks', () => {
   const setting = useHiveWorkspace(server);
   describe('reads', () => reads(setting));
   describe('writes', () => writes(setting));
@@ -24,5 +25,5 @@ describe('tasks', () => {
   describe('connections', () => connections(setting));
 });
 describe('contract', () => connectorContract(hive(server)));
-describe('inserts', () => inserts(server));
-describe('crashes', () => crashes(server));
+describeSlow('inserts', () => inserts(server));
+describeSlow('crashes', () => crashes(server));

@@ -1,6 +1,7 @@
 import { atEveryStep, freezeWorker, killWorker } from '../crashes/every-step';
 import { IN_THREE_SPLITS, ORDERS, useCluster } from '../support/cluster';
 import { inLake, useIceberg } from '../support/iceberg';
+import { describeSlow } from '../support/slow';
 
 const lake = useIceberg();
 const cluster = useCluster('SQLite');
@@ -37,8 +38,9 @@ describe('a killed worker', () =>
     ['an overwritten table', 'replaced', table('overwrite', '0')],
     ['an upsert', 'merged', table('upsert', '1', { keyColumns: ['id'] })],
   ]));
-describe('a frozen worker', () =>
+describeSlow('a frozen worker', () =>
   atEveryStep(cluster, freezeWorker(cluster), [
     ['a created table', 'made', table('directlyInsert')],
     ['an append', 'appended', table('directlyInsert', '0')],
-  ]));
+  ]),
+);

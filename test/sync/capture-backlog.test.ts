@@ -2,6 +2,7 @@ import { until } from '../../harness/process';
 import { useCluster } from '../support/cluster';
 import type { TestDatabase } from '../support/database';
 import { fromTable, SUCCEEDED, toTable } from '../support/dev-workspace';
+import { describeSlow } from '../support/slow';
 import { cancel, syncTask, untilSame, useLogicalServer } from './setting';
 
 const logical = useLogicalServer({ logging_collector: 'on' });
@@ -20,15 +21,17 @@ async function captured(name, operator = {}) {
   return syncTask(cluster.workspace, name, parts);
 }
 
-test('a transaction of 800 MB in wide rows, which DuckDB cannot sort in its memory, arrives', async () => {
-  const task = await captured('huge');
-  expect(await task.run()).toMatchObject(SUCCEEDED);
-  await source.sql(
-    "insert into huge select n, 'large', repeat(md5(n::text), 2500) from generate_series(1001, 11000) n",
-  );
-  expect(await task.run()).toMatchObject(SUCCEEDED);
-  const sum = 'select count(*), sum(hashtext(id || body)) from huge';
-  expect(await cluster.target.sql(sum)).toBe(await source.sql(sum));
+describeSlow('a transaction of 800 MB in wide rows', () => {
+  test('arrives, though DuckDB cannot sort it', async () => {
+    const task = await captured('huge');
+    expect(await task.run()).toMatchObject(SUCCEEDED);
+    await source.sql(
+      "insert into huge select n, 'large', repeat(md5(n::text), 2500) from generate_series(1001, 11000) n",
+    );
+    expect(await task.run()).toMatchObject(SUCCEEDED);
+    const sum = 'select count(*), sum(hashtext(id || body)) from huge';
+    expect(await cluster.target.sql(sum)).toBe(await source.sql(sum));
+  });
 });
 
 test('a backlog that is read through SQL outlives its worker, and leaves no slot', async () => {
