@@ -68,6 +68,7 @@ export interface Work {
   runLookup(node: NodeAddress): Promise<void>;
   callHttp(node: NodeAddress): Promise<void>;
   notify(node: NodeAddress): Promise<void>;
+  reconcile(node: NodeAddress): Promise<void>;
   listLoads(node: NodeAddress): Promise<Listing>;
   /** One try at each, one after another. */
   openLoads(loads: LoadListing, from: number, to: number): Promise<Opening[]>;

@@ -21,6 +21,8 @@ export function workActivities(runtime: Runtime): Work {
     callHttp: (node) =>
       on(node, async (signal) => (await import('../engine/nodes/http')).callHttp(runtime, node, signal)),
     notify: (node) => on(node, (signal) => notify(runtime, node, signal)),
+    reconcile: (node) =>
+      on(node, async (signal) => (await import('../engine/nodes/reconcile')).runReconcile(runtime, node, signal)),
     listLoads: (node) => on(node, (signal) => listLoads(runtime, node, signal)),
     openLoads: ({ node, listing }, from, to) =>
       on(node, async (signal) => {

@@ -5,6 +5,7 @@ import { LIMITS } from '../definitions/limits';
 import { InputError } from '../definitions/problems';
 import { cursorRoutes } from './routes/cursors';
 import { definitionRoutes } from './routes/definitions';
+import { qualityRoutes } from './routes/quality';
 import { runRoutes } from './routes/runs';
 import { scheduleRoutes } from './routes/schedules';
 import { conductorOf, RequestError, type Services } from './services';
@@ -34,6 +35,7 @@ export function createApp(services: Services, { token, instance }: AppOptions): 
     definitionRoutes(services),
     scheduleRoutes(services),
     cursorRoutes(services),
+    qualityRoutes(services),
   );
   app.use((request) => {
     throw new RequestError(404, `there is no route ${request.method} ${request.path}`);

@@ -10,7 +10,7 @@ import { Catalog } from './catalog';
 import { runOptionsSchema } from './runs';
 import type { Services } from './services';
 
-const textSchema = z.strictObject({ file: z.string(), text: z.string() });
+export const textSchema = z.strictObject({ file: z.string(), text: z.string() });
 const textsSchema = z.record(nameSchema, textSchema).default({}).describe('In place of the stored versions');
 
 export const planSchema = runOptionsSchema.extend({

@@ -36,6 +36,11 @@ export class Client {
     return (await this.ask<Body>(method, path, body)).body;
   }
 
+  /** For work that takes as long as its tables are large. */
+  async callPatiently<Body>(path: string, body: object): Promise<Body> {
+    return (await this.ask<Body>('POST', path, body, 0)).body;
+  }
+
   /** The entries of a route that counts them in `X-Total-Count`, up to `most`. */
   async pages<Entry>(
     pathOf: (page: { limit: number; offset: number }) => string,
@@ -54,8 +59,8 @@ export class Client {
     }
   }
 
-  async ask<Body>(method: string, path: string, body?: string | object): Promise<Answer<Body>> {
-    const answer = await this.send<{ error?: string; problems?: Problem[] }>(method, `/api${path}`, body);
+  async ask<Body>(method: string, path: string, body?: string | object, timeout?: number): Promise<Answer<Body>> {
+    const answer = await this.send<{ error?: string; problems?: Problem[] }>(method, `/api${path}`, body, timeout);
     const { error = `the server answered ${answer.status}`, problems } = answer.body;
     if (answer.status >= 400) {
       throw answer.status < 500 ? new InputError(problems ?? error) : new UnreachableError(error);

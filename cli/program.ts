@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { LIMITS } from '../definitions/limits';
 import type { Output } from './output';
 
 export interface CommonOptions {
@@ -19,6 +20,8 @@ const modules = {
   init: (): typeof import('./commands/init') => require('./commands/init'),
   inspect: (): typeof import('./commands/inspect') => require('./commands/inspect'),
   plan: (): typeof import('./commands/plan') => require('./commands/plan'),
+  reconcile: (): typeof import('./commands/reconcile') => require('./commands/reconcile'),
+  scan: (): typeof import('./commands/scan') => require('./commands/scan'),
   run: (): typeof import('./commands/run') => require('./commands/run'),
   schedules: (): typeof import('./commands/schedules') => require('./commands/schedules'),
   serve: (): typeof import('./commands/serve') => require('./commands/serve'),
@@ -38,6 +41,7 @@ export function buildProgram(output: Output, finish: (status: number) => void): 
     'Runs:': defineRuns,
     'Schedules:': defineSchedules,
     'Cursors:': defineCursors,
+    'Data quality:': defineQuality,
     'Servers:': defineServers,
   };
   for (const [heading, defineAll] of Object.entries(groups)) {
@@ -87,7 +91,6 @@ function defineWorkspace(define: Define): void {
 }
 
 function defineRuns(define: Define): void {
-  const date = (): Option => new Option('--date <date>', 'the business date (default: yesterday)');
   define('plan <file>', 'show what a run would do, and write nothing', () => modules.plan().plan)
     .addOption(date())
     .addOption(parameter());
@@ -155,6 +158,37 @@ function defineCursors(define: Define): void {
     .option('--table <table>', 'only that of this source table');
 }
 
+function defineQuality(define: Define): void {
+  define(
+    'scan <source>',
+    "propose masking rules for a table, such as shop:public.users, or for a task's",
+    () => modules.scan().scan,
+  )
+    .option('--rows <count>', 'how many rows to look at (default: 1000)', wholeNumber(LIMITS.scanRows))
+    .option('--match-rate <share>', "how many of a column's values must match (default: 0.8)", share)
+    .option('--rules <names>', 'only these rules', names)
+    .addOption(date())
+    .addOption(parameter());
+  define(
+    'reconcile <source> [target]',
+    'compare two tables, named here or in a file',
+    () => modules.reconcile().reconcile,
+  )
+    .option('--time-column <column>', 'count the rows of each period of this column')
+    .addOption(new Option('--by <period>', 'default: day').choices(['day', 'week', 'month']))
+    .option('--sums <columns>', 'add these up too', names)
+    .option('--diff', 'name the missing, extra and changed rows instead')
+    .option('--key <columns>', 'what pairs the rows of a diff (default: the primary key)', names)
+    .option('--columns <columns>', 'what a diff compares (default: all)', names)
+    .option(
+      '--limit <count>',
+      'how many rows of each kind it names (default: 100)',
+      wholeNumber(LIMITS.namedDifferences),
+    )
+    .addOption(date())
+    .addOption(parameter());
+}
+
 function defineServers(define: Define): void {
   const withAddress = (command: Command): Command =>
     command
@@ -165,6 +199,22 @@ function defineServers(define: Define): void {
     define('server', 'run the API, on TEMPORAL_ADDRESS and PENSTOCK_DATABASE_URL', () => modules.serve().server),
   );
   define('worker', 'run a worker, on TEMPORAL_ADDRESS and PENSTOCK_DATABASE_URL', () => modules.serve().worker);
+}
+
+function date(): Option {
+  return new Option('--date <date>', 'the business date (default: yesterday)');
+}
+
+function names(text: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((name) => name.trim())];
+}
+
+function share(text: string): number {
+  const value = text.endsWith('%') ? Number(text.slice(0, -1)) / 100 : Number(text);
+  if (!(value > 0 && value <= 1)) {
+    throw new InvalidArgumentError('Write it as 0.8 or as 80%.');
+  }
+  return value;
 }
 
 function kind(): Option {

@@ -27,12 +27,16 @@ export interface Submission extends Named {
 }
 
 /** A path is taken from the current folder, else from the workspace. */
+export function readNamedFile(files: WorkspaceFiles, path: string): SourceText {
+  return files.read(existsSync(path) ? resolve(path) : path);
+}
+
 export function readDefinition(files: WorkspaceFiles, path: string): Named {
   const kind = /\.json$/i.test(path) ? 'task' : 'pipeline';
   if (kind === 'pipeline' && !/\.ya?ml$/i.test(path)) {
     throw new InputError([{ file: path, message: 'is neither a .pipeline.yaml nor a .copydata.json file' }]);
   }
-  const definition = files.read(existsSync(path) ? resolve(path) : path);
+  const definition = readNamedFile(files, path);
   return { kind, name: kind === 'task' ? taskNameOf(path) : 'pipeline', definition };
 }
 

@@ -2,15 +2,29 @@ import { formulaNames } from './formula/bind';
 import { parseFormula } from './formula/parse';
 import { FormulaError } from './formula/syntax';
 import { referenceProblem, type TextProblem, type Visible, variableProblem } from './references';
+import { isClock } from './time-variables';
 
-/** Where there are `columns`, a name may be one of them, which only the source can tell. */
-export function formulaProblems(text: string, visible: Visible | undefined, { columns = false } = {}): TextProblem[] {
+interface Names {
+  /** Whether a name may be a column, which only the source can tell. */
+  readonly columns?: boolean;
+  /** The one name that stands for a value, in the place of columns. */
+  readonly only?: string;
+}
+
+export function formulaProblems(
+  text: string,
+  visible: Visible | undefined,
+  { columns, only }: Names = {},
+): TextProblem[] {
   const at = (message: string | undefined, offset: number): TextProblem[] =>
     message === undefined ? [] : [{ message: `character ${offset + 1} of the formula: ${message}`, offset }];
+  const way = only
+    ? `A rule knows its column as \${${only}}`
+    : 'Put text in quotes, and write a parameter as {{pipeline.parameters.NAME}}';
   const nameProblem = (name: string): string | undefined =>
-    columns || variableProblem(name, []) === undefined
+    columns || name.toLowerCase() === only || isClock(name) || variableProblem(name, []) === undefined
       ? undefined
-      : `"${name}" is not a time variable. Put text in quotes, and write a parameter as {{pipeline.parameters.NAME}}`;
+      : `"${name}" is not a time variable. ${way}`;
   try {
     const { references, names } = formulaNames(parseFormula(text));
     return [

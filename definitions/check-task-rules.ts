@@ -1,6 +1,8 @@
 import type { Capabilities } from './capabilities';
 import { messageOf } from './failure';
 import { compilePattern } from './patterns';
+import { processingViolations } from './processing/check-processing';
+import type { Rules } from './processing/rules';
 import type { KeyPath } from './source-file';
 import { controlsTransaction, sqlStatements } from './sql-regions';
 import { syncViolations } from './sync';
@@ -17,17 +19,27 @@ interface Ends {
 }
 
 /** The rules that tie one key of a task to another. */
-export function taskRuleViolations(task: Task, ends: Ends): Violation[] {
-  const below = (above: KeyPath, violations: Iterable<Violation>): Violation[] =>
-    [...violations].map(([path, message]) => [[...above, ...path], message]);
+export function taskRuleViolations(task: Task, ends: Ends, rules: Rules): Violation[] {
   return [
-    ...below(['reader', 'parameter'], readerViolations(task, ends.reader)),
-    ...below(['reader', 'parameter', 'filters'], filterViolations(task.reader.parameter)),
+    ...readingViolations(task, ends, rules),
     ...below(['writer', 'parameter'], writerViolations(task.writer.parameter, ends.writer)),
     ...below(['operator', 'parameter'], operatorViolations(task, ends)),
     ...positionViolations(task),
     ...syncViolations(task, ends),
   ];
+}
+
+/** Those that concern the reader and the processing of its rows. */
+export function readingViolations(task: Task, ends: Omit<Ends, 'dirty'>, rules: Rules): Violation[] {
+  return [
+    ...below(['reader', 'parameter'], readerViolations(task, ends.reader)),
+    ...below(['reader', 'parameter', 'filters'], filterViolations(task.reader.parameter)),
+    ...below(['operator', 'parameter'], processingViolations(task, rules, ends.writer)),
+  ];
+}
+
+function below(above: KeyPath, violations: Iterable<Violation>): Violation[] {
+  return [...violations].map(([path, message]) => [[...above, ...path], message]);
 }
 
 function* readerViolations(task: Task, capabilities: Capabilities): Generator<Violation> {

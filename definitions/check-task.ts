@@ -1,11 +1,13 @@
 import type { Capabilities, DataSourceKind } from './capabilities';
 import { formulaProblems } from './check-formula';
-import { taskRuleViolations } from './check-task-rules';
+import { readingViolations, taskRuleViolations } from './check-task-rules';
 import { parseColumnSource } from './column-source';
 import type { Header } from './common-keys';
 import { messageOf } from './failure';
 import { defaultsOf, parameterProblems } from './parameters';
 import { type Problem, refuse } from './problems';
+import { keepsRows, otherTablesOf, taskOfTable } from './processing/table';
+import type { Table } from './processing/transforms';
 import { type TextProblem, templateProblems, textsIn, type Visible } from './references';
 import { type KeyPath, SourceFile, type SourceText } from './source-file';
 import { suggest } from './suggest';
@@ -53,15 +55,50 @@ export function checkTask({ task, header, source }: ParsedTask, workspace: Works
   if (!reader || !writer) {
     return problems;
   }
-  for (const [path, message] of taskRuleViolations(task, { reader, writer, dirty: dirty?.capabilities })) {
+  for (const [path, message] of [
+    ...taskRuleViolations(task, { reader, writer, dirty: dirty?.capabilities }, workspace),
+    ...textViolations(task, reader, visible),
+  ]) {
     add(path, message);
   }
-  for (const [path, text] of textsIn(task)) {
-    for (const { message } of textProblems(path, text, reader, visible)) {
-      add(path, message);
+  for (const [index, table] of otherTablesOf(task)) {
+    for (const [path, message] of tableViolations(table, workspace, visible)) {
+      add(['operator', 'parameter', 'transforms', index, 'table', ...path], message);
     }
   }
   return problems;
+}
+
+/** As `checkTask`, for a table that a transform or a reconciliation reads. */
+export function tableViolations(table: Table, workspace: Workspace, visible?: Visible): [KeyPath, string][] {
+  let kind: DataSourceKind;
+  try {
+    kind = findDataSource(workspace, table).kind;
+  } catch (error) {
+    return [[['dataSourceName'], messageOf(error)]];
+  }
+  const [task, { capabilities }] = [taskOfTable(table, kind.type), kind];
+  const inTask = [
+    ...readingViolations(task, { reader: capabilities, writer: capabilities }, workspace),
+    ...textViolations(task, capabilities, visible),
+  ];
+  return [
+    ...[...sideProblems(task, 'reader', kind, workspace.kinds)].map(([path, message]): [KeyPath, string] => [
+      path.slice(1),
+      message,
+    ]),
+    ...inTask.map(([path, message]): [KeyPath, string] => [path.slice(2), message]),
+  ];
+}
+
+function* textViolations(task: Task, reader: Capabilities, visible: Visible | undefined): Generator<[KeyPath, string]> {
+  // The mapping comes after the transforms, where the source can compute nothing more.
+  const mapsByFormulas = reader.expressions === 'formula' || !keepsRows(task);
+  for (const [path, text] of textsIn(task)) {
+    for (const { message } of textProblems(path, text, reader, mapsByFormulas, visible)) {
+      yield [path, message];
+    }
+  }
 }
 
 export function parseCheckedTask(text: SourceText, workspace: Workspace, visible?: Visible): Task {
@@ -93,7 +130,13 @@ function* sideProblems(
   }
 }
 
-function textProblems(path: KeyPath, text: string, reader: Capabilities, visible: Visible | undefined): TextProblem[] {
+function textProblems(
+  path: KeyPath,
+  text: string,
+  reader: Capabilities,
+  mapsByFormulas: boolean,
+  visible: Visible | undefined,
+): TextProblem[] {
   const role = roleOf(path, reader.expressions);
   const variables = [
     ...(role === 'locator' || path.includes('querySql') ? [] : SOURCE_VARIABLES),
@@ -103,8 +146,7 @@ function textProblems(path: KeyPath, text: string, reader: Capabilities, visible
     return [];
   }
   const written = role === 'column' || role === 'expression' ? parseColumnSource(text) : undefined;
-  const isFormula = role === 'formula' || role === 'expression' || written?.kind === 'expression';
-  if (isFormula && reader.expressions === 'formula') {
+  if (role === 'formula' || (mapsByFormulas && (role === 'expression' || written?.kind === 'expression'))) {
     return formulaProblems(written?.kind === 'expression' ? written.text : text, visible, { columns: true });
   }
   return templateProblems(text, visible, variables);

@@ -16,6 +16,11 @@ export const LIMITS = {
   splits: 1000,
   formulaCharacters: 4000,
   formulaDepth: 40,
+  rules: 500,
+  transforms: 20,
+  transformColumns: 1000,
+  scanRows: 100_000,
+  namedDifferences: 10_000,
   patternCharacters: 1000,
   rowBytes: 64 * 1024 * 1024,
 } as const;

@@ -1,3 +1,4 @@
+import type { DateTime } from 'luxon';
 import { z } from 'zod';
 import { Failure } from './failure';
 import { exactNumber, type Json, type JsonObject } from './json';
@@ -10,7 +11,7 @@ import { followReference } from './references';
 import { SourceFile } from './source-file';
 import { suggest } from './suggest';
 import { renderValue, type Scope } from './template';
-import { type RunTimes, timeVariable } from './time-variables';
+import { clockVariable, type RunTimes, timeVariable } from './time-variables';
 
 /** What a run is given, fixed when it starts. */
 export interface RunValues {
@@ -19,10 +20,14 @@ export interface RunValues {
 }
 
 /** `local` holds `item`, `items` and `activities`. */
-export function scopeOf({ parameters, variables }: RunValues, times: RunTimes, local: JsonObject = {}): Scope {
+export function scopeOf(
+  { parameters, variables }: RunValues,
+  times: RunTimes & { readonly started?: DateTime },
+  local: JsonObject = {},
+): Scope {
   return {
     reference: (name) => followReference(name, { pipeline: { parameters }, variables, ...local }),
-    variable: (name) => timeVariable(name, times),
+    variable: (name) => timeVariable(name, times) ?? (times.started && clockVariable(name, times.started)),
   };
 }
 

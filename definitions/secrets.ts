@@ -4,7 +4,7 @@ import { isJsonObject, type Json } from './json';
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 export const ENVIRONMENT_PLACEHOLDER = /\$\{env\.(\w+)\}/g;
-const SECRET_KEY = /passw(?:or)?d|secret|token|authorization|cookie|api[-_]?key/i;
+const SECRET_KEY = /passw(?:or)?d|secret|token|authorization|cookie|(?:api|masking)[-_]?key/i;
 export const PASSWORD_BEFORE_HOST = /(?<=^\w{1,32}:\/\/[^:/]{0,256}:).+(?=@)/s;
 const URL_PASSWORD = /^\w+:\/\/[^:/]*:(.+)@|[?&]password=([^&]+)/g;
 

@@ -33,8 +33,12 @@ const LOCATORS = new Set<unknown>(['tableSchema', 'schemaName', 'tableName', 'ta
 export function roleOf(path: KeyPath, language: Capabilities['expressions']): TextRole {
   const [side, , key, inner] = path;
   const last = path.at(-1);
-  if (path.some((part) => INERT.has(part))) {
+  // A transform's table is filled in by itself, in the language of its own data source.
+  if (path.some((part) => INERT.has(part)) || (key === 'transforms' && path[4] === 'table')) {
     return 'inert';
+  }
+  if (last === 'formula') {
+    return 'formula';
   }
   if (key === 'querySql' || key === 'preSqls' || key === 'postSqls') {
     return 'sql';

@@ -1,4 +1,5 @@
 import type { DateTime } from 'luxon';
+import { CLOCKS } from './formula/syntax';
 
 export interface Variable {
   readonly type: 'date' | 'number' | 'text';
@@ -34,6 +35,16 @@ const SPELLINGS: Readonly<Record<string, { readonly type: Variable['type']; read
 
 export function isTimeVariable(name: string): boolean {
   return BUSINESS.test(name) || SCHEDULED.test(name);
+}
+
+export function isClock(name: string): boolean {
+  return name === CLOCKS.NOW || name === CLOCKS.TODAY;
+}
+
+/** `started` is in the workspace's zone. */
+export function clockVariable(name: string, started: DateTime): Variable | undefined {
+  const text = name === CLOCKS.NOW ? started.toUTC().toISO() : started.toISODate();
+  return isClock(name) && text ? { type: 'date', text } : undefined;
 }
 
 export function timeVariable(name: string, times: RunTimes): Variable | undefined {

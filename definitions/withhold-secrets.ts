@@ -20,7 +20,7 @@ export function withholdSecrets(settings: JsonObject): Withheld {
     if (/^(?:Bearer |Basic )?$/.test(secret.replace(ENVIRONMENT_PLACEHOLDER, ''))) {
       return secret;
     }
-    const words = path.slice(1).filter((key) => key !== 'headers');
+    const words = path.slice(path.length > 1 ? 1 : 0).filter((key) => key !== 'headers');
     const base = words
       .join('_')
       .replace(/(?<=[a-z])(?=[A-Z])|\W+/g, '_')
@@ -45,7 +45,7 @@ export function withholdSecrets(settings: JsonObject): Withheld {
     if (Array.isArray(value)) {
       return value.map((inner: Json) => visit(inner, path));
     }
-    if (typeof value !== 'string' || section === 'parameterGroups') {
+    if (typeof value !== 'string' || ['parameterGroups', 'maskingRules', 'cleansingRules'].includes(section ?? '')) {
       return value;
     }
     if (

@@ -6,6 +6,8 @@ import type { JsonObject } from './json';
 import { allowedHostsSchema, channelSchema } from './outbound';
 import { onlyParameters } from './parameters';
 import { type Problem, refuse } from './problems';
+import { ruleProblems } from './processing/check-rules';
+import { ruleSettings } from './processing/rules';
 import { valueProblems } from './references';
 import { SourceFile, type SourceText } from './source-file';
 import { suggest } from './suggest';
@@ -34,6 +36,7 @@ const settingKeys = z.strictObject({
   channels: z.record(z.string(), channelSchema).default({}).describe('Where alerts and notify nodes send to'),
   services: z.record(z.string(), serviceSchema).default({}).describe('Addresses and credentials for http nodes'),
   allowedHosts: allowedHostsSchema,
+  ...ruleSettings,
 });
 
 export type DataSourceDefinition = z.infer<typeof commonKeys> & Readonly<Record<string, unknown>>;
@@ -66,6 +69,7 @@ export function parseWorkspace(text: SourceText, kinds: readonly DataSourceKind[
     }),
   );
   refuse(storageProblems(source, entries, kinds));
+  refuse(ruleProblems(source, content));
   refuse(valueProblems(source, content.parameterGroups, ['parameterGroups'], onlyParameters({})));
   return { ...content, dataSources: new Map(entries), kinds };
 }

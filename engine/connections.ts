@@ -12,7 +12,8 @@ export interface Need {
 export interface Reservation {
   /** Names the step, so that its retry takes the reservation over. */
   readonly holder: string;
-  readonly runId: string;
+  /** Absent for a command that is no run. */
+  readonly runId?: string | undefined;
   readonly needs: readonly Need[];
   /** The most streams wanted. At least one is granted. */
   readonly streams?: number;
@@ -70,7 +71,7 @@ export async function withConnections<Result>(
   const request = { holder: `connections ${holder}`, resources: limited.map(({ resource }) => resource), choose };
   const claim = new Map(limited.map(({ resource, fixed, perStream }) => [resource, fixed + perStream]));
   const precedence =
-    (await runtime.store.runs.get(runId)).backfillId === null
+    runId === undefined || (await runtime.store.runs.get(runId)).backfillId === null
       ? { claim: isPolling ? undefined : claim }
       : { yields: true };
   return withLease(runtime, { ...request, ...precedence }, signal, () => work(streams));

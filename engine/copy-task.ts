@@ -9,6 +9,7 @@ import type { ReaderParameters, Task } from '../definitions/task';
 import { mappingOf, tableRulesSchema } from '../definitions/task-mapping';
 import { type Scope, withVariables } from '../definitions/template';
 import { sourceVariables, targetNameOf } from './mapping/table-names';
+import { refuseStrayEntries } from './processing/entries';
 import type { Endpoint, Runtime } from './runtime';
 
 /** A task at one node of one run. */
@@ -37,8 +38,10 @@ export async function endsOf(runtime: Runtime, { reader, writer }: Task): Promis
   return { from: await runtime.endpoint(reader.parameter), to: await runtime.endpoint(writer.parameter) };
 }
 
+export const USUAL_PARALLELISM = Math.min(4, availableParallelism());
+
 export function parallelismOf(task: Task): number {
-  return task.operator.parameter.expectedMaxParallelism ?? Math.min(4, availableParallelism());
+  return task.operator.parameter.expectedMaxParallelism ?? USUAL_PARALLELISM;
 }
 
 export function spellingOf({ dateFormat, timestampFormat, decimalSeparator }: ReaderParameters): Spelling {
@@ -52,12 +55,13 @@ export function spellingOf({ dateFormat, timestampFormat, decimalSeparator }: Re
 export async function listCopies(runtime: Runtime, copy: CopyTask): Promise<Copy[]> {
   const ends = await endsOf(runtime, copy.task);
   const { from, to } = ends;
-  const reader = resolveTask(copy.task, copy.scope, { reader: from.capabilities, writer: to.capabilities }).reader
-    .parameter;
+  const resolved = resolveTask(copy.task, copy.scope, { reader: from.capabilities, writer: to.capabilities });
+  const reader = resolved.reader.parameter;
   const tables = await from.connector.list(from.dataSource, reader);
   if (tables.length > LIMITS.tables) {
     throw new Failure('permanent', `the task names ${tables.length} tables, and the limit is ${LIMITS.tables}`);
   }
+  refuseStrayEntries(resolved, tables);
   const isFull = syncModeOf(copy.task) === 'full';
   const byTarget = new Map<string, { target: string; label: string; tables: SourceTable[] }>();
   for (const table of tables) {
@@ -106,6 +110,8 @@ function dependsOnTableName(task: Task): boolean {
     expressions,
     columnNameMappingRules,
     typeConversionRules,
+    task.operator.parameter.computedColumns,
+    task.operator.parameter.transforms,
   ];
   return JSON.stringify(texts).includes('${src_table_name}');
 }

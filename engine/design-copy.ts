@@ -13,21 +13,28 @@ import type {
 import { parseColumnSource } from '../definitions/column-source';
 import { Failure } from '../definitions/failure';
 import { LIMITS } from '../definitions/limits';
+import { keepsRows } from '../definitions/processing/table';
 import { withoutCredentials } from '../definitions/secrets';
-import type { ReaderParameters, Task, WriterParameters } from '../definitions/task';
+import type { Task, WriterParameters } from '../definitions/task';
 import { mappingOf } from '../definitions/task-mapping';
 import { renderText } from '../definitions/template';
 import type { ColumnHistory } from '../store/known-columns';
 import { connectionLimit } from './connections';
-import { type CopyTask, type Ends, endsOf, parallelismOf, spellingOf, taskForTable } from './copy-task';
+import { type CopyTask, type Ends, endsOf, parallelismOf, taskForTable } from './copy-task';
+import { designRows } from './design-rows';
 import { digest } from './digest';
-import { filterOf, keepPartitions, pruningOf } from './file-filter';
+import { maskedSourceOf } from './dirty/masked';
 import { type Mapping, mapColumns } from './mapping/map-columns';
-import { findByName, namesOf } from './mapping/names';
-import { notInSource, type SourceSide } from './mapping/offers';
+import { namesOf } from './mapping/names';
+import type { SourceSide } from './mapping/offers';
 import { pipeFormatOf } from './pipe-format';
+import { computesOnTypes, forTables } from './processing/entries';
+import { refuseLeaks, refuseMaskedKey } from './processing/leaks';
 import { stagingNeeds } from './protocol/hold';
 import type { LoadDesign, LoadPlan } from './protocol/load-plan';
+import { bindChecks } from './quality/checks';
+import { describeSource } from './reading/describe';
+import { processTable } from './reading/table';
 import type { Runtime } from './runtime';
 import { assessConversion } from './values/compatibility';
 import type { Transform } from './values/transform';
@@ -43,6 +50,9 @@ export interface Variant {
 
 export interface CopyDesign extends LoadDesign {
   readonly mapping: Mapping;
+  /** Changes with the masking and cleansing rules that it uses, and with their key. */
+  readonly workspaceRules: string | undefined;
+  /** As the source has it. */
   readonly side: SourceSide;
   readonly sourceKey: readonly string[];
   readonly targetExists: boolean;
@@ -62,47 +72,50 @@ export async function designCopy(
 ): Promise<CopyDesign> {
   const ends = await endsOf(runtime, copy.task);
   const { from, to } = ends;
-  const { task, scope } = taskForTable(copy, ends, tables[0] as SourceTable);
+  const { task: whole, scope } = taskForTable(copy, ends, tables[0] as SourceTable);
+  const task = forTables(whole, tables);
   const [asked, writer, operator] = [task.reader.parameter, task.writer.parameter, task.operator.parameter];
-  const { expressions: language, syntax } = from.capabilities;
-  const source = from.connector.source(from.dataSource, asked, tables);
   const sink = to.connector.sink(to.dataSource, writer);
 
   const target = { ...(await sink.describe()), label: sink.label, isFolder: to.capabilities.addressing === 'path' };
   if (!target.exists && mappingOf(task).tableMappingStrategy === 'prefer_existing_else_error') {
     throw new Failure('permanent', `${sink.label} does not exist, and "tableMappingStrategy" forbids creating it`);
   }
-  const describing: DescribeRequest = {
-    inferTypes: (sink.typed && !target.table) || usesTypes(task),
-    expressions: [],
-    keepPartitions: (partitions) => keepPartitions(runtime, asked, { ...copy, scope }, partitions, signal),
-    spool: () => runtime.openSpool(signal),
-    signal,
+  const inferTypes =
+    (sink.typed && !target.table) || usesTypes(task) || computesOnTypes(task, runtime.folder.settings());
+  const opening = {
+    reader: asked,
+    tables,
+    scope,
+    timezone: copy.timezone,
+    inferTypes,
     since,
+    signal,
+    processing: operator,
   };
-  const schema = await source.describe(describing);
+  const source = await describeSource(runtime, from, opening);
   const historyKey = { task: copy.name, source: steadyName(copy, tables) ?? source.label, target: target.identity };
   const history = await runtime.store.knownColumns.find(historyKey);
   // Where no file is new, none shows the columns. Only the task's statements could still want the target.
   const runsStatements = Boolean(writer.preSqls?.length || writer.postSqls?.length) && !operator.continuous;
-  const isBlank = since !== undefined && schema.columns.length === 0 && !(runsStatements && history);
+  const isBlank = since !== undefined && source.columns.length === 0 && !(runsStatements && history);
   const columns =
-    schema.columns.length > 0 || isBlank ? schema.columns : columnsOfEmptySource(source.label, target, history);
-  const side = { label: source.label, columns, scope };
-  const reader = isBlank ? asked : withSourceSpelling(asked, side);
-  const filter = language === 'formula' && !isBlank ? filterOf(reader, scope, namesOf(columns)) : undefined;
+    source.columns.length > 0 || isBlank ? source.columns : columnsOfEmptySource(source.label, target, history);
+  const table = await processTable(runtime, from, { ...source, columns }, opening);
+  const rows = await designRows(runtime, task, table, signal);
+  const { reader } = table;
+  const maskedSource = rows.rules.hidden && !logColumns ? maskedSourceOf(table) : undefined;
   const mapping = isBlank
     ? blankMapping(writer)
     : await mapColumns({
-        ...{ task, target, sink, filter, logColumns },
-        syntax: language === 'sql' ? syntax : undefined,
-        source: side,
+        ...{ task, target, sink, logColumns, history, readable: rows.readable, rules: rows.rules },
+        syntax: from.capabilities.expressions === 'sql' && keepsRows(task) ? from.capabilities.syntax : undefined,
+        source: rows.side,
         // A key is unique within each shard only, so a table that is made from several does not inherit it.
-        sourceKey: isShard && writer.writeMode !== 'upsert' ? [] : schema.primaryKey,
-        history,
-        describeExpressions: async (expressions) => (await source.describe({ ...describing, expressions })).expressions,
+        sourceKey: isShard && writer.writeMode !== 'upsert' ? [] : rows.key,
+        alsoRead: [maskedSource?.key ?? [], maskedSource?.cursor ?? []].flat(),
+        describeExpressions: source.describeExpressions,
       });
-
   const transform: Transform = {
     inputs: inputsOf(mapping, sink),
     outputs: mapping.outputs.map(({ target: column, from: value, onLoss }) => ({
@@ -110,67 +123,50 @@ export async function designCopy(
       from: value,
       onLoss,
     })),
-    filter,
-    limit: language === 'formula' ? reader.limit : undefined,
-    replaceCharacters: reader.replaceCharacters ?? [],
-    spelling: spellingOf(reader),
-    timezone: copy.timezone,
+    ...rows.rules,
   };
+  refuseLeaks(rows.rules.hidden ?? [], { ...table, partitionColumns: [], inputs: transform.inputs });
+  refuseMaskedKey(mapping, rows.masks);
+
+  const checks = isBlank ? undefined : bindChecks(operator.checks ?? [], sink.label, mapping.load.columns);
+  const reshaping = rows.reshapingFor(transform);
   const settings = {
     parallelism: parallelismOf(task),
     dirty: operator.dirtyRecordsCleansing,
     throttle: operator.throttle,
   };
-  const { plan, maxSplits } = withinConnectionLimits(runtime, source.hold !== undefined, {
-    ...{ writer, transform, settings },
+  const { plan, maxSplits } = withinConnectionLimits(runtime, source.holdsSnapshot, {
+    ...{ writer, transform, settings, reshaping, checks, maskedSource },
     origin: { kind: 'connector', reader, tables },
     load: mapping.load,
-    pipe: pipeFormatOf(transform, schema.piping, target.piping),
+    pipe: reshaping || checks?.rows.length ? undefined : pipeFormatOf(transform, source.piping, target.piping),
     history: isBlank ? undefined : { key: historyKey, columns: mapping.history },
   });
-  // A source that applies the filters itself must plan with them as they are spelled now.
-  const planner = async (): Promise<Source> => {
-    const isRespelled = language !== 'formula' && !isDeepStrictEqual(reader, asked);
-    const respelled = isRespelled ? from.connector.source(from.dataSource, reader, tables) : undefined;
-    await respelled?.describe(describing);
-    return respelled ?? source;
-  };
+  const { rules: used } = table.processed;
   return {
-    ...{ plan, mapping, side, planner },
-    sourceKey: schema.primaryKey,
+    ...{ plan, mapping, side: table.side, planner: table.planner },
+    sourceKey: source.primaryKey,
     targetExists: target.exists,
     incarnation: target.incarnation,
     source: source.label,
     target: sink.label,
     identity: target.identity,
     fingerprint: fingerprintOf(plan, task, ends, target.identity),
-    notes: [...schema.notes, ...mapping.notes, ...changeNotes(mapping, copy.timezone)],
-    async planReads(more) {
-      return (await planner()).plan({
-        columns: transform.inputs,
+    workspaceRules: used.length > 0 ? digest(used, table.rules.keyDigest) : undefined,
+    notes: [...source.notes, ...rows.notes, ...mapping.notes, ...changeNotes(mapping, copy.timezone)],
+    planReads: (more) =>
+      rows.plan(transform, {
         splitRows: operator.splitRows,
         parallelism: settings.parallelism,
-        pruning: pruningOf(runtime, transform, signal),
-        signal,
         ...more,
-        maxSplits: reader.limit === undefined ? Math.min(maxSplits, more?.maxSplits ?? maxSplits) : 1,
-      });
-    },
+        maxSplits: Math.min(maxSplits, more?.maxSplits ?? maxSplits),
+      }),
   };
 }
 
 function blankMapping({ writeMode: mode }: WriterParameters): Mapping {
   const load = { mode, columns: [], creates: false, addedColumns: [], keyColumns: [] };
   return { inputs: [], outputs: [], load, skipped: [], notes: [], history: { names: [], created: false } };
-}
-
-/** A filter may name its column in any case. */
-function withSourceSpelling(reader: ReaderParameters, source: SourceSide): ReaderParameters {
-  const filters = reader.filters?.map((filter) => ({
-    ...filter,
-    column: (findByName(source.columns, filter.column) ?? notInSource(filter.column, source)).name,
-  }));
-  return filters ? { ...reader, filters } : reader;
 }
 
 /** Systems spell the same float in different ways, so its own prints one that is converted or written as text. */
@@ -237,14 +233,15 @@ function withinConnectionLimits(
 
 /** Credentials, parallelism, limits and the statements of the publish are left out: staged rows outlive a change of them. */
 function fingerprintOf(
-  { origin, writer, load, transform }: LoadPlan,
+  { origin, writer, load, transform, reshaping, checks }: LoadPlan,
   task: Task,
   { from }: Ends,
   identity: string,
 ): string {
   const { preSqls: _before, postSqls: _after, allowEmpty: _empty, ...staged } = writer;
   const source = withoutCredentials(from.dataSource.settings);
-  return digest(origin, source, staged, identity, load, transform, task.operator.parameter.splitRows);
+  const processing = [reshaping ?? [], checks?.rows.map(({ blocks: _blocks, ...check }) => check) ?? []].flat();
+  return digest(origin, source, staged, identity, load, transform, task.operator.parameter.splitRows, ...processing);
 }
 
 function changeNotes({ outputs }: Mapping, timezone: string): string[] {

@@ -5,6 +5,7 @@ import type { Json, JsonObject } from '../definitions/json';
 import { inOrder, listsOf, variablesSetBy } from '../definitions/nodes/graph';
 import { renderRequest } from '../definitions/nodes/http';
 import type { PipelineNode } from '../definitions/nodes/schema';
+import { comparisonOf } from '../definitions/processing/reconciliation';
 import { itemsOf } from '../definitions/run-values';
 import { masked } from '../definitions/secrets';
 import { renderText, renderValue } from '../definitions/template';
@@ -19,6 +20,7 @@ import { locate, type RunView } from './nodes/locate';
 import { lookUp } from './nodes/lookup';
 import { sqlOf } from './nodes/sql-text';
 import { valueToSet } from './nodes/variable';
+import { openTable } from './reading/table';
 import type { Runtime } from './runtime';
 
 export interface PlannedNode {
@@ -65,6 +67,7 @@ export async function dryRun(
   const known: Knowledge = { outputs: new Map(), assignments: [] };
   const view: RunView = {
     ...given,
+    startedAt: Date.now(),
     node: async (path) => ({ status: 'succeeded', error: null, output: known.outputs.get(path) }),
     assigned: async (variable, { within, except }) =>
       known.assignments.findLast(
@@ -145,6 +148,12 @@ async function planNode(
       return {
         does: `runs "${node.pipelineName}" with ${JSON.stringify(shownOf(renderValue(node.parameters, scope)))}`,
       };
+    case 'reconcile': {
+      const tables = await Array.fromAsync([node.source, node.target], (table) =>
+        openTable(runtime, table, { scope, signal, timezone: view.inputs.timezone, inferTypes: false }),
+      );
+      return { does: `compares the ${comparisonOf(node)} of ${tables.map(({ side }) => side.label).join(' and ')}` };
+    }
     case 'for_each':
       return { items: itemsOf(node, scope).length };
     case 'if_else':

@@ -8,6 +8,7 @@ import { type Environment, fillEnvironment, redact, secretsOf } from '../definit
 import { type DataSourceChoice, findDataSource, missingSetting, type Workspace } from '../definitions/workspace';
 import type { Store } from '../store/store';
 import type { WorkspaceFolder } from '../store/workspace-folder';
+import { digest } from './digest';
 import { SpoolArea } from './spool-area';
 
 /** A data source, ready for use. */
@@ -16,6 +17,8 @@ export interface Endpoint {
   readonly connector: Connector;
   readonly capabilities: Capabilities;
 }
+
+const SHORTEST_MASKING_KEY = 16;
 
 /** What the engine's steps share in one process. */
 export class Runtime {
@@ -82,6 +85,32 @@ export class Runtime {
     return settings;
   }
 
+  /** The secret of the `hash` rule. */
+  async maskingKey(): Promise<string> {
+    const { maskingKey: written } = this.folder.settings();
+    const key =
+      written === undefined
+        ? await this.store.secrets.ensure('masking')
+        : fillEnvironment('"maskingKey"', written, this.#environment);
+    this.#secrets.add(key);
+    if (key.length < SHORTEST_MASKING_KEY) {
+      throw new Failure(
+        'permanent',
+        `penstock.yaml: "maskingKey" could be guessed. Give it at least ${SHORTEST_MASKING_KEY} random characters`,
+      );
+    }
+    return key;
+  }
+
+  /** For rows that were planned with a key, which every worker must have. */
+  async maskingKeyFor({ keyDigest }: { readonly keyDigest?: string }): Promise<string | undefined> {
+    const key = keyDigest && (await this.maskingKey());
+    if (key && digest(key) !== keyDigest) {
+      throw new Failure('startOver', 'this worker has another "maskingKey" than the one that planned the load');
+    }
+    return key;
+  }
+
   /** For any text on its way to a log, the store, Temporal or an API answer. */
   redact(text: string): string {
     // PostgreSQL, as the store, cannot hold NUL.
@@ -97,7 +126,7 @@ export class Runtime {
   async openSpool(signal: AbortSignal, streams = 1): Promise<Spool> {
     const { Spool } = await import('../connectors/bulk/spool');
     const threads = Math.max(1, Math.floor(availableParallelism() / streams));
-    return Spool.open(this.spoolArea.directory, { threads, signal });
+    return Spool.open(this.spoolArea.watched(), { threads, signal });
   }
 
   async withSpool<Result>(signal: AbortSignal, work: (spool: Spool) => Promise<Result>): Promise<Result> {

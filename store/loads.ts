@@ -146,6 +146,19 @@ export class Loads {
       .where('purpose', 'in', ['copy', 'former']);
   }
 
+  /** The rows that another run of the task last published to the same target, by the same node if there is one. */
+  async rowsOfLastRun({ task, identity, path, runId }: NewLoad<unknown>): Promise<number | undefined> {
+    const row = await this.#publishedTo(identity)
+      .select('rows_written')
+      .where('task', '=', task)
+      .where('run_id', '!=', runId)
+      .orderBy(sql`case when path = ${path} then 0 else 1 end`)
+      .orderBy('published_at', 'desc')
+      .limit(1)
+      .executeTakeFirst();
+    return row?.rows_written;
+  }
+
   /** Whether any load has written a published load's target since. */
   async isWrittenSince({ key, identity }: Pick<NewLoad<unknown>, 'key' | 'identity'>): Promise<boolean> {
     const time = this.#database.selectFrom('loads').select('published_at').where('key', '=', key);

@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import type { Part, Receipt, Split } from '../connectors/contract';
+import type { Json } from '../definitions/json';
 import { type Database, insertPages, parseOptional } from './tables';
 
 export interface SplitKey {
@@ -12,6 +13,21 @@ export interface StoredSplit extends Split {
   /** Whether it may hold rows that are loaded already, or that the next load will read again. */
   readonly hasTies?: boolean;
   readonly part?: Part;
+  readonly leg?: Leg;
+}
+
+/** What a split does in a load whose transforms take more than one table, or all rows at once. */
+export interface Leg {
+  /** Which table it reads: 0 is the task's own. Without one it combines what the others have left. */
+  readonly table?: number;
+  /** The `shared` of that table's plan. */
+  readonly shared?: Json;
+  /** The first step that needs all rows. */
+  readonly barrier: number;
+  /** It begins once all splits of lower phases are done. */
+  readonly phase: number;
+  /** Whether its rows wait in a parcel for another split, and do not go to the target. */
+  readonly waits: boolean;
 }
 
 /** The checkpoints of a load: a split is done once it has a receipt. */

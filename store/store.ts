@@ -18,6 +18,7 @@ import { Logs } from './logs';
 import { Marks } from './marks';
 import { MIGRATIONS } from './migrations';
 import { type NodeKey, Nodes } from './nodes';
+import { Parcels } from './parcels';
 import { Pauses } from './pauses';
 import { Reports } from './reports';
 import { Retention } from './retention';
@@ -25,6 +26,7 @@ import { Rounds } from './rounds';
 import { RunTurns } from './run-turns';
 import { type RunStatus, Runs } from './runs';
 import { Schedules } from './schedules';
+import { Secrets } from './secrets';
 import { Splits } from './splits';
 import { Statements } from './statements';
 import { Streams } from './streams';
@@ -71,6 +73,8 @@ export class Store {
   readonly streams: Streams;
   readonly pauses: Pauses;
   readonly rounds: Rounds;
+  readonly parcels: Parcels;
+  readonly secrets: Secrets;
   readonly #database: Database;
 
   private constructor(database: Database) {
@@ -99,6 +103,8 @@ export class Store {
     this.streams = new Streams(database);
     this.pauses = new Pauses(database);
     this.rounds = new Rounds(database);
+    this.parcels = new Parcels(database);
+    this.secrets = new Secrets(database);
   }
 
   /** Opens the store and brings it up to date. */

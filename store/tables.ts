@@ -243,6 +243,18 @@ export interface Tables {
     name: string;
     orphaned_at: number | null;
   };
+  parcels: {
+    load_key: string;
+    purpose: string;
+    split: number;
+    attempt: number;
+    page: number;
+    bytes: Uint8Array;
+  };
+  secrets: {
+    name: string;
+    secret: string;
+  };
   paused_tasks: {
     name: string;
   };

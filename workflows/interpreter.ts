@@ -108,6 +108,7 @@ function runOnce(execution: Execution, node: PlanNode, address: NodeAddress): Pr
     case 'lookup':
     case 'http':
     case 'notify':
+    case 'reconcile':
       return runStep(execution, node.type, address);
     case 'set_variable':
       return runSetVariable(address);

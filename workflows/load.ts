@@ -46,17 +46,21 @@ export async function loadWorkflow(execution: Execution, { loads, position, labe
   }
 }
 
-function stageSplits(
+async function stageSplits(
   execution: Execution,
   load: OpenedLoad,
-  streams: number,
+  most: number,
   step: (...words: string[]) => string,
 ): Promise<void> {
-  return inWindow(load.pending, { width: streams }, ({ index, label }) =>
-    work(execution, step(`split ${index + 1}/${load.splitCount}`, label), {
-      taskQueue: execution.splitQueue,
-    }).stageSplit(load.key, index, streams),
-  );
+  const phases = Map.groupBy(load.pending, ({ phase = 0 }) => phase);
+  for (const [, splits] of [...phases].toSorted(([one], [other]) => one - other)) {
+    const streams = Math.min(most, splits.length);
+    await inWindow(splits, { width: streams }, ({ index, label }) =>
+      work(execution, step(`split ${index + 1}/${load.splitCount}`, label), {
+        taskQueue: execution.splitQueue,
+      }).stageSplit(load.key, index, streams),
+    );
+  }
 }
 
 /** Runs `stage` while another activity keeps the snapshot open and the connections reserved. */

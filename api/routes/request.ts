@@ -1,4 +1,4 @@
-import type { Request } from 'express';
+import type { Request, Response } from 'express';
 import { z } from 'zod';
 import { messageOf } from '../../definitions/failure';
 import { parseExactly } from '../../definitions/json';
@@ -13,6 +13,13 @@ export function pageQuery(fallback: number, most: number): z.ZodObject<Record<'l
 }
 
 export const waitQuery = z.strictObject({ wait: count(0, 60_000) });
+
+/** Fires once the caller has gone. */
+export function whileAwaited(response: Response): AbortSignal {
+  const gone = new AbortController();
+  response.on('close', () => gone.abort());
+  return gone.signal;
+}
 
 export function textOf(request: Request): string {
   return typeof request.body === 'string' ? request.body : '';

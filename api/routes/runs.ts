@@ -20,7 +20,7 @@ import {
 } from '../runs';
 import type { Services } from '../services';
 import { viewDirtyRow, viewRun } from '../views';
-import { bodyOf, checked, pageQuery, waitQuery } from './request';
+import { bodyOf, checked, pageQuery, waitQuery, whileAwaited } from './request';
 
 const runsQuery = pageQuery(50, 1000).extend({ status: z.enum(RUN_STATUSES).optional(), name: z.string().optional() });
 const dirtyQuery = pageQuery(1000, 10_000);
@@ -38,9 +38,9 @@ export function runRoutes(services: Services): Router {
       await answerStart(response, await startRun(services, kind, request.params.name, bodyOf(request, startSchema)));
     });
     routes.post(`/${kind}s/:name/plan`, async (request, response) => {
-      const gone = new AbortController();
-      response.on('close', () => gone.abort());
-      response.json(await planRun(services, kind, request.params.name, bodyOf(request, planSchema), gone.signal));
+      response.json(
+        await planRun(services, kind, request.params.name, bodyOf(request, planSchema), whileAwaited(response)),
+      );
     });
   }
   routes.post('/pipelines/:name/events', async (request, response) => {

@@ -32,10 +32,21 @@ export interface Source {
    * text, and meet the task's conditions.
    */
   planKeys?(key: readonly SourceColumn[], values: readonly (readonly string[])[]): Pick<ReadPlan, 'splits' | 'shared'>;
+  /** Follows `describe` on the same object, of one table. Its server sums up these columns, so that no row is sent. */
+  summarize?(key: readonly string[], others: readonly string[], signal: AbortSignal): Promise<Summary>;
   /** Ends what frozen attempts of this load still hold open. */
   release?(key: string): Promise<void>;
   /** Removes what `plan` has written for a load that is over. May be repeated. */
   discard?(key: string): Promise<void>;
+}
+
+/** The rows of a table, in buckets by their key. */
+export interface Summary {
+  /** Under one method, buckets with equal digests have equal rows. Equal rows may still have different digests. */
+  readonly method: string;
+  readonly buckets: ReadonlyMap<number, { readonly rows: number; readonly digest: string }>;
+  /** For the rows of some buckets. */
+  plan(buckets: readonly number[]): Pick<ReadPlan, 'splits' | 'shared'>;
 }
 
 export interface DescribeRequest {
@@ -81,6 +92,8 @@ export interface PlanRequest {
   readonly signal: AbortSignal;
   /** Set where the task's conditions can rule out a file by the least and the greatest value of some columns. */
   readonly pruning?: Pruning | undefined;
+  /** Columns whose values must be neither in the plan, which is stored, nor in any file that outlives a split. */
+  readonly secret?: readonly string[] | undefined;
   /** For a source with a `gauge`: only these rows are read. */
   readonly window?: Window | undefined;
 }

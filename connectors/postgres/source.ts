@@ -12,6 +12,7 @@ import type {
   SelectedColumn,
   SourceSchema,
   SourceTable,
+  Summary,
 } from '../contract';
 import { Selection } from '../sql/source/select';
 import { type SourceDialect, SqlSource, typedOrText } from '../sql/source/source';
@@ -26,7 +27,8 @@ import { hasCode } from './errors';
 import { binarySql, pipedSql } from './select';
 import type { Session } from './session';
 import { survey } from './splits';
-import { sqlValue } from './words';
+import { bucketSql, summarize } from './summary';
+import { quoteIdentifier, sqlValue } from './words';
 
 const CONSISTENT = 'begin isolation level repeatable read read only';
 
@@ -81,6 +83,15 @@ export class PostgresSource extends SqlSource<Session, Relation> {
       await session.while(() => use(snapshot));
       await session.run('rollback');
     });
+  }
+
+  async summarize(key: readonly string[], others: readonly string[], signal: AbortSignal): Promise<Summary> {
+    const [keySql, othersSql] = [key.map(quoteIdentifier), others.map(quoteIdentifier)];
+    return {
+      ...(await this.database.use({ signal }, (session) => summarize(session, this.selection, keySql, othersSql))),
+      plan: (buckets) =>
+        this.planWhere(buckets.length > 0 ? `${bucketSql(keySql)} in (${buckets.join(', ')})` : 'false'),
+    };
   }
 
   /** `values` are expressions over the request's columns, which they know as `c0`, `c1`, … */

@@ -74,6 +74,19 @@ export function findColumn(name: string, columns: readonly string[], position: n
   return match;
 }
 
+/** A bound formula in which other formulas stand for its columns. */
+export function withColumns(formula: Formula, replace: (name: string) => Formula): Formula {
+  if (formula.kind === 'call') {
+    return { ...formula, operands: formula.operands.map((operand) => withColumns(operand, replace)) };
+  }
+  return formula.kind === 'column' ? { ...replace(formula.name), position: formula.position } : formula;
+}
+
+/** Of a bound formula. */
+export function columnsReadBy(formula: Formula): string[] {
+  return formulaNames(formula).names.map(({ name }) => name);
+}
+
 /** All the filters as one condition. Their values are data: nothing in them is filled in. */
 export function filtersFormula(filters: readonly Filter[]): Formula {
   return filters.length === 0 ? literalOf(true, 0) : call('AND', filters.map(filterFormula), 0);
@@ -110,7 +123,7 @@ function bindChoices(operand: Formula, bindings: Bindings): Formula[] {
   return choices.map((choice) => literalOf(choice, operand.position));
 }
 
-function literalOf(value: Json, position: number): Formula {
+export function literalOf(value: Json, position = 0): Formula {
   if (value === null) {
     return { kind: 'null', position };
   }

@@ -2,8 +2,10 @@ import type { Grammar, Node, Semantics } from 'ohm-js';
 import { LIMITS } from '../limits';
 import { suggest } from '../suggest';
 import { loadGrammar } from './grammar';
+import { parseJsonPath } from './json-path';
 import {
   type Arithmetic,
+  CLOCKS,
   type Comparison,
   call,
   type Formula,
@@ -12,9 +14,9 @@ import {
   type FunctionName,
   isCalculation,
   nodesOf,
+  type Operation,
 } from './syntax';
 
-const UNSUPPORTED = ['TODAY', 'NOW'];
 const MAX_CALCULATIONS = 50;
 const SYNONYMS: Readonly<Record<string, Comparison>> = { '==': '=', '<>': '!=' };
 const REFERENCE_PATH = /^[\p{L}\p{M}\p{N}_-]+(\.[\p{L}\p{M}\p{N}_-]+)*$/u;
@@ -151,9 +153,6 @@ function functionCall(identifier: Node, operands: readonly Formula[]): Formula {
   const name = identifier.sourceString.toUpperCase();
   const position = start(identifier);
   const known = Object.keys(FUNCTIONS);
-  if (UNSUPPORTED.includes(name)) {
-    throw new FormulaError(`the function ${name} is not supported. Supported: ${known.join(', ')}.`, position);
-  }
   if (!known.includes(name)) {
     throw new FormulaError(`there is no function "${identifier.sourceString}".${suggest(name, known)}`, position);
   }
@@ -161,7 +160,13 @@ function functionCall(identifier: Node, operands: readonly Formula[]): Formula {
   if (operands.length < fewest || operands.length > most || (name === 'DATE' && operands.length === 2)) {
     throw new FormulaError(`${name} takes ${argumentCount(fewest, most)}, not ${operands.length}.`, position);
   }
-  return call(name as FunctionName, operands, position);
+  const [, path] = operands;
+  if (name === 'JSONPATH' && path?.kind === 'literal') {
+    parseJsonPath(path.text, path.position);
+  }
+  return name === 'TODAY' || name === 'NOW'
+    ? { kind: 'name', name: CLOCKS[name], position }
+    : call(name as Operation, operands, position);
 }
 
 function argumentCount(fewest: number, most: number): string {

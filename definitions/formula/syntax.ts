@@ -22,8 +22,12 @@ export const FUNCTIONS = {
   LENGTH: [1, 1],
   CONCAT: [1, MANY],
   COALESCE: [1, MANY],
+  SPLIT: [3, 3],
+  JSONPATH: [2, 2],
   ABS: [1, 1],
   ROUND: [1, 2],
+  TODAY: [0, 0],
+  NOW: [0, 0],
   YEAR: [1, 1],
   MONTH: [1, 1],
   DAY: [1, 1],
@@ -39,8 +43,15 @@ export const FUNCTIONS = {
 
 export type FunctionName = keyof typeof FUNCTIONS;
 
+/** They stand for time variables, under these names. */
+export const CLOCKS = { TODAY: 'TODAY()', NOW: 'NOW()' } as const;
+
+/** What masking rules come to. No formula can name them. */
+export type Mask = 'MASK_HASH' | 'MASK_NULL' | 'MASK_MIDDLE' | 'MASK_EMAIL' | 'MASK_PATTERN';
+
 /** The first operand of `IN` is looked for among the others. */
-export type Operation = FunctionName | Comparison | Arithmetic | 'NEGATE' | 'IN' | 'LIKE';
+export type Operation =
+  Exclude<FunctionName, keyof typeof CLOCKS> | Comparison | Arithmetic | Mask | 'NEGATE' | 'IN' | 'LIKE';
 
 const CALCULATIONS: readonly Operation[] = [...ARITHMETIC, 'NEGATE', 'ABS', 'ROUND', 'DATEADD', 'DATEDIFF'];
 
@@ -85,6 +96,10 @@ export class FormulaError extends Error {
 
 export function call(operation: Operation, operands: readonly Formula[], position: number): Call {
   return { kind: 'call', operation, operands, position };
+}
+
+export function columnNamed(name: string): Formula {
+  return { kind: 'column', name, position: 0 };
 }
 
 export function isCalculation(formula: Formula): boolean {

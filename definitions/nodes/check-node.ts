@@ -6,6 +6,7 @@ import { LIMITS } from '../limits';
 import { defaultsOf } from '../parameters';
 import { type ParsedPipeline, type Pipeline, pipelineNamesOf } from '../pipeline';
 import { type Problem, problemsOf } from '../problems';
+import { reconciliationViolations } from '../processing/check-reconciliation';
 import { contestedProblem, type TextProblem, templateProblems, textsIn, type Visible } from '../references';
 import type { KeyPath } from '../source-file';
 import { sqlStatements } from '../sql-regions';
@@ -88,6 +89,8 @@ function mistakesOf(check: NodeCheck, node: PipelineNode, visible: Visible): Mis
       return [...checkerMistakes(check, node), ...texts(node, 'sql', 'path', 'partition', 'date')];
     case 'execute_pipeline':
       return [...callMistakes(check, node), ...texts(node, 'parameters')];
+    case 'reconcile':
+      return reconciliationViolations(node, workspace, visible);
   }
 }
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { nameSchema, valueSchema, valuesSchema } from '../common-keys';
 import { durationSchema } from '../duration';
 import { LIMITS } from '../limits';
+import { reconciliationSchema } from '../processing/reconciliation';
 import { scalarSchema } from '../task-mapping';
 
 const text = z.string().min(1);
@@ -99,6 +100,13 @@ const executePipelineNode = z.strictObject({
   parameters: valuesSchema.default({}),
 });
 
+const reconcileNode = z.strictObject({
+  ...common,
+  type: z.literal('reconcile'),
+  ...reconciliationSchema.shape,
+  onMismatch: z.enum(['fail', 'warn']).default('fail').describe('Whether a difference fails the node'),
+});
+
 const forEachKeys = z.strictObject({
   ...common,
   type: z.literal('for_each'),
@@ -122,6 +130,7 @@ const LEAVES = [
   notifyNode,
   checkerNode,
   executePipelineNode,
+  reconcileNode,
 ] as const;
 
 export type RetryPolicy = z.infer<typeof retryPolicy>;
@@ -149,6 +158,7 @@ export const OUTPUT_FIELDS: Readonly<Record<NodeType, readonly string[]>> = {
   notify: [],
   checker: [],
   execute_pipeline: ['runId', 'rowsRead', 'rowsWritten', 'rowsDirty'],
+  reconcile: ['matches', 'sourceRows', 'targetRows', 'differences', 'details'],
   for_each: ['count'],
   if_else: ['result'],
 };

@@ -8,9 +8,18 @@ import type { Run } from '../../store/runs';
 import { spellingOf } from '../copy-task';
 import { digest } from '../digest';
 import { onLossOf } from '../mapping/overrides';
-import { type LoadDesign, type LoadRequest, type StoredLoad, sinkOf, storedLoad } from '../protocol/load-plan';
+import {
+  firstTransformOf,
+  type LoadDesign,
+  type LoadRequest,
+  type StoredLoad,
+  sinkOf,
+  storedLoad,
+} from '../protocol/load-plan';
 import type { Runtime } from '../runtime';
 import type { Transform } from '../values/transform';
+import { currentlyDerived } from './formulas';
+import { refuseIfMaskedSince, rereadingOf } from './masked';
 import { planStoredRows } from './stored-source';
 
 export interface ReplaySubject {
@@ -48,7 +57,7 @@ export async function replayRequest(
 async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordShape): Promise<LoadDesign> {
   const definition = await runtime.store.definitions.find('task', parent.task);
   const { task } = parseTask(definition ?? { file: parent.task, text: '' });
-  const { sync, load } = parent.plan;
+  const { sync, load, checks } = parent.plan;
   const mode = parent.mode === 'upsert' || load.mirror ? 'upsert' : 'directlyInsert';
   if (sync && mode === 'upsert' && (await runtime.store.loads.isWrittenSince(parent))) {
     throw new Failure(
@@ -67,14 +76,18 @@ async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordS
     }
     return { ...now, nullable: now.nullable && !keyColumns.includes(now.name) };
   });
-  const transform = replayTransform(parent.plan.transform, shape, columns, task);
+  refuseIfMaskedSince(parent, task);
+  const again = rereadingOf(parent, shape);
+  const transform = await replayTransform(runtime, parent, { shape: again ? 'source' : shape, columns, task });
   return {
     plan: {
-      origin: { kind: 'dirtyRows', key: parent.key, shape },
+      origin: { kind: 'dirtyRows', key: parent.key, shape, again },
       writer,
       load: { mode, columns, creates: !table, addedColumns: [], keyColumns, version },
       transform,
       pipe: undefined,
+      checks: checks && { ...checks, counts: [] },
+      maskedSource: again && parent.plan.maskedSource,
       sync: sync && { cursorId: sync.cursorId, kind: 'backfill' },
       // A row that is still dirty stays listed, and keeps no other row out.
       settings: { parallelism: 1, dirty: { maxRatio: 1 }, throttle: undefined },
@@ -88,12 +101,12 @@ async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordS
   };
 }
 
-function replayTransform(
-  before: Transform,
-  shape: RecordShape,
-  columns: readonly TargetColumn[],
-  task: Task,
-): Transform {
+async function replayTransform(
+  runtime: Runtime,
+  parent: StoredLoad,
+  { shape, columns, task }: { shape: RecordShape; columns: readonly TargetColumn[]; task: Task },
+): Promise<Transform> {
+  const { transform: before } = parent.plan;
   const outputs = before.outputs.map((output, index) => ({
     target: columns[index] ?? output.target,
     from: shape === 'source' ? output.from : { input: index },
@@ -102,9 +115,11 @@ function replayTransform(
   if (shape === 'source') {
     const { replaceCharacters = [], ...reader } = task.reader.parameter;
     // The records hold their text as it was after the replacements of that time.
-    const isApplied = (rule: unknown): boolean => before.replaceCharacters.some((old) => digest(old) === digest(rule));
+    const isApplied = (rule: unknown): boolean =>
+      firstTransformOf(parent.plan).replaceCharacters.some((old) => digest(old) === digest(rule));
     const added = replaceCharacters.filter((rule) => !isApplied(rule));
-    return { ...before, outputs, limit: undefined, replaceCharacters: added, spelling: spellingOf(reader) };
+    const derived = await currentlyDerived(runtime, parent, task);
+    return { ...before, outputs, derived, limit: undefined, replaceCharacters: added, spelling: spellingOf(reader) };
   }
   const inputs = before.outputs.map(({ target }) => ({ ...target, form: 'loose' as const }));
   return { inputs, outputs, replaceCharacters: [], spelling: {}, timezone: before.timezone };

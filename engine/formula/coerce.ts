@@ -111,7 +111,7 @@ export function commonFamily(operands: readonly Operand[]): Family {
 }
 
 /** The narrowest type that holds all these operands of one family. */
-export function commonType(operands: readonly Operand[], family: Family): LogicalType {
+export function commonType(operands: readonly Pick<Operand, 'type' | 'literal'>[], family: Family): LogicalType {
   const types = operands.filter(({ literal }) => literal !== null).map(({ type }) => type);
   const precision = types.reduce((most, type) => Math.max(most, 'precision' in type ? type.precision : 0), 6);
   switch (family) {

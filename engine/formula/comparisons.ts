@@ -69,7 +69,7 @@ function comparable(
 }
 
 /** Text that sorts as the number does, however many digits it has. NaN is the greatest, as in PostgreSQL. */
-function sortKey(number: string): string {
+export function sortKey(number: string): string {
   const whole = `ltrim(split_part(${number}, '.', 1), '-0')`;
   const size = `lpad(strlen(${whole})::VARCHAR, 9, '0') || ${whole} || rtrim(split_part(${number}, '.', 2), '0')`;
   return `CASE

@@ -10,7 +10,7 @@ import { truth } from './logic';
 import { located, type Operand, type Scope, TEXT, type Term } from './term';
 
 /** Compiles a bound formula. A mistake in it is a `permanent` failure. */
-export function compileFormula(formula: Formula, scope: Scope): Term {
+export function compileFormula(formula: Formula, scope: Scope): Operand {
   return reportingMistakes(() => compile(formula, scope));
 }
 
@@ -20,7 +20,12 @@ export function compileCondition(formula: Formula, scope: Scope): Term {
 }
 
 export function formulaType(formula: Formula, columns: readonly SourceColumn[]): LogicalType {
-  return compileFormula(formula, { columns, spelling: {}, timezone: 'UTC', define: new Layers().define }).type;
+  return compileFormula(formula, typingScope(columns)).type;
+}
+
+/** For finding types and mistakes. Its SQL is never run. */
+export function typingScope(columns: readonly SourceColumn[]): Scope {
+  return { columns, spelling: {}, timezone: 'UTC', maskingKey: '', define: new Layers().define };
 }
 
 function compile(formula: Formula, scope: Scope): Operand {
@@ -39,8 +44,8 @@ function compile(formula: Formula, scope: Scope): Operand {
     case 'column': {
       const names = scope.columns.map(({ name }) => name);
       const index = names.indexOf(findColumn(formula.name, names, position));
-      const { name, type, form } = scope.columns[index] as SourceColumn;
-      return { sql: `c${index}`, type, form, position, column: name };
+      const { name, type, form, computed } = scope.columns[index] as Scope['columns'][number];
+      return { sql: `c${index}`, type, form, ...computed, position, column: name };
     }
     case 'reference':
       throw new FormulaError(`{{${formula.text}}} has no value.`, position);
@@ -51,7 +56,7 @@ function compile(formula: Formula, scope: Scope): Operand {
   }
 }
 
-function reportingMistakes(action: () => Term): Term {
+function reportingMistakes(action: () => Operand): Operand {
   try {
     return action();
   } catch (error) {

@@ -7,7 +7,7 @@ import { failingWhen, isLost, NUMERIC, type Operand, resultOf, type Scope } from
 
 export type Pair = readonly [Operand, Operand];
 
-const QUOTIENT_SCALE = 16;
+export const QUOTIENT_SCALE = 16;
 
 export const TOO_MANY_DIGITS = `the calculation needs more than ${MAX_DECIMAL_DIGITS} digits.`;
 

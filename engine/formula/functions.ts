@@ -7,10 +7,10 @@ import { compare, isAmong, isLike } from './comparisons';
 import { dateAdd, dateDifference } from './date-arithmetic';
 import { dateFromParts, dateOf, datePart, formatDate, parseDate, weekday } from './dates';
 import { choose, connect, firstPresent, negate } from './logic';
+import { MASKS } from './masks';
+import { jsonPath, splitPart } from './parts';
 import { round } from './round';
-import { BIGINT, BOOLEAN, type Operand, type Operands, resultOf, type Scope, TEXT } from './term';
-
-type Compiler = (operands: Operands, scope: Scope, position: number) => Operand;
+import { BIGINT, BOOLEAN, type Compiler, type Operand, type Operands, resultOf, type Scope, TEXT } from './term';
 
 export const OPERATIONS: Record<Operation, Compiler> = {
   '=': (operands, scope) => compare('=', operands, scope),
@@ -41,6 +41,8 @@ export const OPERATIONS: Record<Operation, Compiler> = {
   TRIM: overText(TEXT, trimmed),
   LENGTH: overText(BIGINT, (text) => `length(${text})`),
   CONCAT: overText(TEXT, (...texts) => `concat(${texts.join(', ')})`),
+  SPLIT: splitPart,
+  JSONPATH: jsonPath,
   YEAR: ([operand], scope) => datePart('year', operand, scope),
   MONTH: ([operand], scope) => datePart('month', operand, scope),
   DAY: ([operand], scope) => datePart('day', operand, scope),
@@ -52,6 +54,7 @@ export const OPERATIONS: Record<Operation, Compiler> = {
   DATEDIFF: dateDifference,
   PARSEDATE: parseDate,
   FORMATDATE: formatDate,
+  ...MASKS,
 };
 
 function overText(type: LogicalType, sql: (...texts: string[]) => string): Compiler {

@@ -22,13 +22,16 @@ export interface Operand extends Term {
 /** The parser has checked the number of operands. */
 export type Operands = readonly [Operand, ...Operand[]];
 
-/** The columns stand in the query as `c0`, `c1`, …. */
+/** The columns stand in the query as `c0`, `c1`, …, but for those that are computed from others. */
 export interface Scope {
-  readonly columns: readonly SourceColumn[];
+  readonly columns: readonly (SourceColumn & { readonly computed?: Term })[];
+  readonly maskingKey?: string | undefined;
   readonly spelling: Spelling;
   readonly timezone: string;
   readonly define: Define;
 }
+
+export type Compiler = (operands: Operands, scope: Scope, position: number) => Operand;
 
 export const BOOLEAN: LogicalType = { kind: 'boolean' };
 export const BIGINT: LogicalType = { kind: 'integer', bits: 64 };

@@ -45,7 +45,7 @@ export function pairByName(sides: Sides): Pairing {
 
 /** The writer's `columns` choose the columns, unless a mapping mode does; then they only give types and keys. */
 function wantedOffers({ task, source }: Sides): { all: Offer[]; isListed: boolean } {
-  const offers = offersOf(task, source);
+  const offers = withComputed(offersOf(task, source), { task, source });
   const listed = task.writer.parameter.columns ?? [];
   if (listed.length === 0 || mappingOf(task).columnMappingMode !== undefined) {
     return { all: offers, isListed: false };
@@ -54,6 +54,15 @@ function wantedOffers({ task, source }: Sides): { all: Offer[]; isListed: boolea
     all: listed.map(({ name }) => ({ ...(findByName(offers, name) ?? notInSource(name, source)), name })),
     isListed: true,
   };
+}
+
+/** A computed column need not be among the reader's `columns` as well. */
+function withComputed(offers: Offer[], { task, source }: Pick<Sides, 'task' | 'source'>): Offer[] {
+  const unwanted = [...namesOf(offers), ...(mappingOf(task).excludeColumns ?? [])].map((name) => ({ name }));
+  const computed = source.columns.filter(
+    ({ name }) => findByName(task.operator.parameter.computedColumns ?? [], name, true) && !findByName(unwanted, name),
+  );
+  return [...offers, ...computed.map((column) => ({ name: column.name, value: { column } }))];
 }
 
 /** Where the source has both `id` and `ID`, the one that is spelled as the target's column gets it. */

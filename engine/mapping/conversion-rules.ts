@@ -7,7 +7,12 @@ import { mappingOf } from '../../definitions/task-mapping';
 import type { Pair } from './pairs';
 
 /** Turns a column into an expression where a rule names its pair of types. The first such rule applies. */
-export function applyConversionRules(pairs: readonly Pair[], task: Task, syntax: SqlSyntax | undefined): Pair[] {
+export function applyConversionRules(
+  pairs: readonly Pair[],
+  task: Task,
+  syntax: SqlSyntax | undefined,
+  derived: readonly string[],
+): Pair[] {
   const rules = mappingOf(task).typeConversionRules ?? [];
   return pairs.map((pair) => {
     const { value } = pair.offer;
@@ -16,7 +21,8 @@ export function applyConversionRules(pairs: readonly Pair[], task: Task, syntax:
       ({ sourceType, targetType }) =>
         column && hasType(column, sourceType) && (!targetType || hasType(pair.existing ?? column, targetType)),
     );
-    if (!column || !rule) {
+    // The source's SQL could not see a derived value.
+    if (!column || !rule || (syntax && derived.includes(column.name))) {
       return pair;
     }
     const parsed = parseColumnSource(rule.expression);

@@ -1,6 +1,6 @@
 import type { SourceColumn } from '../../connectors/columns';
 import type { Load, Sink } from '../../connectors/contract';
-import type { Formula } from '../../definitions/formula/syntax';
+import { columnsReadBy } from '../../definitions/formula/bind';
 import type { SqlSyntax } from '../../definitions/sql-syntax';
 import { renderSql } from '../../definitions/sql-template';
 import type { ColumnHistory } from '../../store/known-columns';
@@ -18,7 +18,11 @@ export interface MappingRequest extends Sides {
   /** Of column expressions. Without it they are formulas. */
   readonly syntax: SqlSyntax | undefined;
   readonly sourceKey: readonly string[];
-  readonly filter: Formula | undefined;
+  /** What can be read, and what becomes of it before the mapping. */
+  readonly readable: readonly SourceColumn[];
+  readonly rules: Pick<Transform, 'derived' | 'filter' | 'having'>;
+  /** Columns to read even if nothing is made of them. */
+  readonly alsoRead: readonly string[];
   readonly sink: Sink;
   /** Of a log of changes. They are written whatever the task lists, and every other column may be NULL. */
   readonly logColumns?: readonly SourceColumn[] | undefined;
@@ -38,13 +42,17 @@ export interface Mapping extends Pick<Transform, 'inputs'> {
 export async function mapColumns(request: MappingRequest): Promise<Mapping> {
   const { task, source, target, history, logColumns } = request;
   const { pairs: matched, notes, unaccepted = [] } = pairColumns(logColumns ? besideLog(request, logColumns) : request);
-  const inputs = new Inputs(source.columns);
+  const { derived = [], filter, having } = request.rules;
+  const inputs = new Inputs(request.readable, derived, source.columns);
   const logged = logColumns?.map((column) => logPairOf(column, matched, request)) ?? [];
-  const pairs = await supply([...applyConversionRules(matched, task, request.syntax), ...logged], inputs, request);
+  const pairs = await supply(
+    [...applyConversionRules(matched, task, request.syntax, namesOf(derived)), ...logged],
+    inputs,
+    request,
+  );
   const read = new Set(namesOf(inputs.columns));
-  if (request.filter) {
-    inputs.readFor(request.filter);
-  }
+  inputs.read([...(filter ? columnsReadBy(filter) : []), ...request.alsoRead]);
+  inputs.readFor(having ? columnsReadBy(having) : []);
   const keyColumns = keyColumnsOf(pairs, logColumns ? [] : request.sourceKey, request);
   const columns = await targetColumnsOf(pairs, keyColumns, request.sink, request);
   const used = new Set(matched.map(({ offer: { value } }) => ('column' in value ? value.column.name : undefined)));
@@ -61,10 +69,10 @@ export async function mapColumns(request: MappingRequest): Promise<Mapping> {
       addedColumns: target.table ? pairs.filter(({ existing }) => !existing).map(({ targetName }) => targetName) : [],
       keyColumns,
     },
-    skipped: namesOf(source.columns).filter((name) => !read.has(name) && !used.has(name)),
+    skipped: namesOf(request.readable).filter((name) => !read.has(name) && !used.has(name)),
     notes,
     history: {
-      names: namesOf(source.columns).filter((name) => !unaccepted.includes(name)),
+      names: namesOf(source.own ?? source.columns).filter((name) => !unaccepted.includes(name)),
       created: !target.exists || (history?.created ?? false),
     },
   };

@@ -26,6 +26,8 @@ export interface SourceSide {
   readonly label: string;
   readonly columns: readonly SourceColumn[];
   readonly scope: Scope;
+  /** Where `columns` are processed or transformed: those that the source itself has. */
+  readonly own?: readonly SourceColumn[];
 }
 
 /** The reader's `columns`, else all columns but the excluded ones. */
@@ -33,9 +35,7 @@ export function offersOf(task: Task, source: SourceSide): Offer[] {
   const { columns: listed = [], header } = task.reader.parameter;
   if (listed.length === 0) {
     // A column that is meant to stay behind must not slip through because its name is misspelled.
-    const excluded = (mappingOf(task).excludeColumns ?? []).map(
-      (name) => findByName(source.columns, name) ?? notInSource(name, source),
-    );
+    const excluded = (mappingOf(task).excludeColumns ?? []).map((name) => columnOf(name, source));
     return source.columns
       .filter((column) => !excluded.includes(column))
       .map((column) => ({ name: column.name, value: { column } }));
@@ -77,7 +77,11 @@ export function readOffer(
   return column && { name: column.name, value: { column } };
 }
 
-export function notInSource(name: string, { label, columns }: SourceSide): never {
+export function columnOf(name: string, source: Omit<SourceSide, 'scope'>): SourceColumn {
+  return findByName(source.columns, name) ?? notInSource(name, source);
+}
+
+export function notInSource(name: string, { label, columns }: Omit<SourceSide, 'scope'>): never {
   throw new Failure('permanent', `column "${name}" is not in ${label}.${suggest(name, namesOf(columns))}`);
 }
 

@@ -13,7 +13,8 @@ export function newColumnsOf({ task, source, target, history }: Sides): SourceCo
   const known = new Set(
     [...history.names, ...(mappingOf(task).excludeColumns ?? [])].map((name) => name.toLowerCase()),
   );
-  return source.columns.filter(({ name }) => !known.has(name.toLowerCase()));
+  const own = new Set(namesOf(source.own ?? source.columns));
+  return source.columns.filter(({ name }) => own.has(name) && !known.has(name.toLowerCase()));
 }
 
 /** Decides about the new columns that nothing pairs, and about the columns that the source has lost. */
@@ -59,7 +60,9 @@ export function withSourceChanges(pairing: Pairing, sides: Sides): Pairing {
 
 /** Stops where the target would get blanks for a lost column, unless the task accepts that. */
 function lostColumnsOf(pairs: readonly Pair[], { task, source, target, history }: Sides): string[] {
-  const lost = target.exists ? (history?.names ?? []).filter((name) => !findByName(source.columns, name)) : [];
+  const lost = target.exists
+    ? (history?.names ?? []).filter((name) => !findByName(source.own ?? source.columns, name))
+    : [];
   const unwritten = unwrittenColumnsOf(pairs, target);
   const blanked = target.isFolder ? lost : lost.filter((name) => findByName(unwritten, name));
   if (blanked.length > 0 && mappingOf(task).onColumnMismatch !== 'ignore' && alignmentOf(task) !== 'intersection') {

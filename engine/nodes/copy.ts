@@ -3,6 +3,7 @@ import { type NodeAddress, type NodePlace, pathOf } from '../../definitions/addr
 import { runTimesAt } from '../../definitions/business-time';
 import { Failure } from '../../definitions/failure';
 import { defaultsOf } from '../../definitions/parameters';
+import { otherTablesOf } from '../../definitions/processing/table';
 import { renderValues } from '../../definitions/run-values';
 import { syncModeOf } from '../../definitions/sync';
 import { mappingOf } from '../../definitions/task-mapping';
@@ -139,6 +140,7 @@ export async function loadRequestsAt(
   }
   const copy = await copyTaskAt(runtime, viewOf(runtime.store, run), address);
   const ends = await endsOf(runtime, copy.task);
+  const others = await Promise.all(otherTablesOf(copy.task).map(([, table]) => runtime.endpoint(table)));
   const backfills = await isBackfill(runtime, run);
   return (await subjects<CopySubject>()).map(({ target, tables, cursor, round, isShard = false }) => ({
     id: cursor ? nodeIdentity(run, path, cursor.id, String(round)) : nodeIdentity(run, path, target),
@@ -147,7 +149,7 @@ export async function loadRequestsAt(
     path,
     task: copy.name,
     purpose: 'copy',
-    dataSources: [ends.from.dataSource.name, ends.to.dataSource.name],
+    dataSources: [ends.from, ends.to, ...others].map(({ dataSource }) => dataSource.name),
     design(signal) {
       const subject = cursor && { copy, cursor, isShard, table: tables[0] as SourceTable };
       if (!subject) {

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
+import { DateTime } from 'luxon';
 import { type NodePlace, pathOf, prefixesOf } from '../../definitions/address';
-import { runTimesAt } from '../../definitions/business-time';
+import { type RunMoments, runTimesAt } from '../../definitions/business-time';
 import { type ParsedTask, parseTask } from '../../definitions/check-task';
 import type { Json, JsonObject } from '../../definitions/json';
 import { listsOf, predecessors, variablesSetBy } from '../../definitions/nodes/graph';
@@ -17,6 +18,8 @@ import type { Store } from '../../store/store';
 export interface RunView {
   readonly inputs: RunInputs;
   readonly isLoneTask: boolean;
+  /** What `NOW()` gives. A resume keeps it. */
+  readonly startedAt: number;
   task(name: string): Promise<SourceText>;
   node(path: string): Promise<Pick<NodeRecord, 'status' | 'error' | 'output'> | undefined>;
   /** The last value that any of these nodes has given a variable. A dry run may not know which it is. */
@@ -33,10 +36,18 @@ export function viewOf(store: Store, run: Run): RunView {
   return {
     inputs: run.inputs,
     isLoneTask: run.kind === 'task',
+    startedAt: run.createdAt,
     task: async (name) => (await store.definitions.find('task', name, run.taskVersions[name])) as SourceText,
     node: (path) => store.nodes.findWhole({ runId: run.id, path }),
     assigned: (variable, among) => store.assignments.latest(run.id, variable, among),
   };
+}
+
+export function timesOf(
+  inputs: RunMoments & Pick<RunInputs, 'timezone'>,
+  startedAt: number,
+): Parameters<typeof scopeOf>[1] {
+  return { ...runTimesAt(inputs), started: DateTime.fromMillis(startedAt, { zone: inputs.timezone }) };
 }
 
 /** The node at a place, and what references mean there. It sees only what it has waited for, so a resume agrees. */
@@ -46,7 +57,7 @@ export async function locate<Type extends NodeType>(
   type?: Type,
 ): Promise<Located<Type>> {
   const { inputs } = view;
-  const times = runTimesAt(inputs);
+  const times = timesOf(inputs, view.startedAt);
   const variables = new Map(Object.entries(inputs.variables));
   const assign = async (setters: readonly PipelineNode[], among: Among): Promise<void> => {
     for (const variable of variablesSetBy(setters)) {

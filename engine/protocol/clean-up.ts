@@ -2,7 +2,16 @@ import { partOf } from '../../connectors/changes/parts';
 import { Failure, messageOf } from '../../definitions/failure';
 import { oneEach, withConnections } from '../connections';
 import type { Runtime } from '../runtime';
-import { type StoredLoad, sinkOf, sourceNameOf, sourceOf, storedLoad, targetLoadOf } from './load-plan';
+import {
+  keyOfTable,
+  otherReadingsOf,
+  type StoredLoad,
+  sinkOf,
+  sourceNameOf,
+  sourceOf,
+  storedLoad,
+  targetLoadOf,
+} from './load-plan';
 import { conclude } from './turn';
 
 /** Remembers a `startOver` failure, so that the next open plans a new generation whichever worker runs it. */
@@ -77,12 +86,18 @@ async function discard(runtime: Runtime, load: StoredLoad): Promise<void> {
   await discardParts(runtime, load);
   await (await sinkOf(runtime, load.plan)).discard(targetLoadOf(load), outcome && { outcome, intent });
   await (await sourceOf(runtime, load.plan)).discard?.(load.key);
+  for (const [index, { reader, tables }] of otherReadingsOf(load.plan).entries()) {
+    const { connector, dataSource } = await runtime.endpoint(reader);
+    await connector.source(dataSource, reader, tables).discard?.(keyOfTable(load.key, index + 1));
+  }
+  await ((load.plan.reshaping || load.plan.checks) && runtime.store.parcels.forget(load.key));
 }
 
 export async function discardParts(runtime: Runtime, load: StoredLoad): Promise<void> {
   const splits = load.plan.load.mirror ? await runtime.store.splits.list(load.key) : [];
   for (const part of splits.flatMap(({ split }) => split.part ?? [])) {
     await (await sinkOf(runtime, load.plan)).discard(partOf(targetLoadOf(load), part));
+    await (load.plan.checks && runtime.store.parcels.forget(part.key));
   }
 }
 

@@ -3,7 +3,15 @@ import { Failure } from '../../definitions/failure';
 import { connectionLimit, type Need, withConnections } from '../connections';
 import type { Runtime } from '../runtime';
 import { markingStale } from './clean-up';
-import { type LoadPlan, type StoredLoad, sourceNameOf, sourceOf, storedLoad } from './load-plan';
+import {
+  type LoadPlan,
+  otherReadingsOf,
+  readsSource,
+  type StoredLoad,
+  sourceNameOf,
+  sourceOf,
+  storedLoad,
+} from './load-plan';
 
 const POLL_MILLIS = 100;
 
@@ -11,11 +19,11 @@ const POLL_MILLIS = 100;
 export function stagingNeeds(plan: LoadPlan, holdsSnapshot: boolean): Need[] {
   const [source, target = ''] = [sourceNameOf(plan), plan.writer.dataSourceName];
   const fixed = holdsSnapshot ? 1 : 0;
-  if (source === target) {
-    return [{ dataSource: target, fixed, perStream: plan.pipe ? 2 : 1 }];
-  }
-  const writer = { dataSource: target, fixed: 0, perStream: 1 };
-  return source === undefined ? [writer] : [{ dataSource: source, fixed, perStream: 1 }, writer];
+  const names = [source, target, ...otherReadingsOf(plan).map(({ reader }) => reader.dataSourceName)];
+  return [...new Set(names)].flatMap((dataSource) => {
+    const perStream = plan.pipe && source === target ? 2 : 1;
+    return dataSource === undefined ? [] : { dataSource, fixed: dataSource === source ? fixed : 0, perStream };
+  });
 }
 
 export async function needsHolding(runtime: Runtime, load: StoredLoad): Promise<boolean> {
@@ -69,10 +77,12 @@ export async function hold(
 
 async function snapshotHolder(
   runtime: Runtime,
-  { plan }: StoredLoad,
+  { key, plan }: StoredLoad,
 ): Promise<Awaited<ReturnType<typeof sourceOf>>['hold']> {
   const source = await sourceOf(runtime, plan);
-  return plan.read.splitCount > 1 ? source.hold?.bind(source) : undefined;
+  const own = plan.reshaping && (await runtime.store.splits.list(key)).filter(({ split }) => readsSource(split));
+  const isShared = own ? own.length > 1 && own.some(({ receipt }) => !receipt) : plan.read.splitCount > 1;
+  return isShared ? source.hold?.bind(source) : undefined;
 }
 
 async function adoptSnapshot({ store }: Runtime, load: StoredLoad, snapshot: string): Promise<void> {

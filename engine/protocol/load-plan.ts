@@ -9,6 +9,9 @@ import type { ColumnHistory, KnownColumnsKey } from '../../store/known-columns';
 import type { LoadPurpose, LoadRecord } from '../../store/loads';
 import type { StoredSplit } from '../../store/splits';
 import { storedRowsSource } from '../dirty/stored-source';
+import type { Checks } from '../quality/checks';
+import type { TableReading } from '../reading/table';
+import type { Reshaping } from '../reshaping/steps';
 import type { Runtime } from '../runtime';
 import type { Transform } from '../values/transform';
 
@@ -17,7 +20,28 @@ export type Origin =
   /** A batch of captured changes, which only the attempt that collected it has. */
   | { readonly kind: 'changes' }
   /** Another load's dirty rows: their records of one shape, or without a shape, the rows of a report on them. */
-  | { readonly kind: 'dirtyRows'; readonly key: string; readonly shape?: RecordShape };
+  | {
+      readonly kind: 'dirtyRows';
+      readonly key: string;
+      readonly shape?: RecordShape;
+      readonly again?: Rereading | undefined;
+    };
+
+/** Where the rows of a masked load come from, since its dirty rows do not hold them. */
+export interface MaskedSource {
+  readonly reader: ReaderParameters;
+  readonly tables: readonly SourceTable[];
+  readonly key: readonly string[];
+  readonly cursor: string | undefined;
+}
+
+/** How masked dirty rows are found in their source. */
+export interface Rereading extends Pick<MaskedSource, 'reader' | 'tables'> {
+  /** What tells a row: the indexes of inputs, each with its name in a record. */
+  readonly identity: readonly { readonly input: number; readonly recorded: string }[];
+  /** How many of those, from the first, are the source's key. */
+  readonly keyLength: number;
+}
 
 /** What a resume may change without planning again. */
 export interface LoadSettings {
@@ -55,6 +79,10 @@ export interface LoadPlan {
   readonly writer: WriterParameters;
   readonly load: Omit<Load, 'key'>;
   readonly transform: Transform;
+  /** Set where `transform` reads what the task's transforms give, and not the source. */
+  readonly reshaping?: Reshaping | undefined;
+  readonly checks?: Checks | undefined;
+  readonly maskedSource?: MaskedSource | undefined;
   /** Set where the bytes can go straight from the source to the target. */
   readonly pipe: PipeFormat | undefined;
   readonly settings: LoadSettings;
@@ -107,9 +135,15 @@ export interface LoadRequest {
 
 export type RowSource = Pick<Source, 'read' | 'pipe' | 'hold' | 'release' | 'discard'>;
 
-export async function sourceOf(runtime: Runtime, { origin }: LoadPlan): Promise<RowSource> {
+export async function sourceOf(runtime: Runtime, { origin, transform }: LoadPlan): Promise<RowSource> {
   if (origin.kind === 'dirtyRows') {
-    return storedRowsSource(runtime.store, origin.key, origin.shape);
+    const { key, shape, again } = origin;
+    return again && shape
+      ? {
+          read: async (request, spool) =>
+            (await import('../dirty/reread')).readAgain(runtime, { key, shape, again, transform }, request, spool),
+        }
+      : storedRowsSource(runtime.store, key, shape);
   }
   if (origin.kind === 'changes') {
     return {
@@ -126,7 +160,28 @@ export async function sinkOf(runtime: Runtime, { writer }: Pick<LoadPlan, 'write
 }
 
 export function sourceNameOf({ origin }: LoadPlan): string | undefined {
-  return origin.kind === 'connector' ? origin.reader.dataSourceName : undefined;
+  const read = origin.kind === 'connector' ? origin : origin.kind === 'dirtyRows' ? origin.again : undefined;
+  return read?.reader.dataSourceName;
+}
+
+/** The tables of a load's joins and unions. */
+export function otherReadingsOf({ reshaping }: LoadPlan): TableReading[] {
+  return reshaping?.tables.slice(1) ?? [];
+}
+
+/** As `Attempt.key`, for what the source of one of those writes for a load. They count from 1. */
+export function keyOfTable(key: string, table: number): string {
+  return `${key}t${table}`;
+}
+
+/** What is applied to the rows as the load's source gives them. */
+export function firstTransformOf({ reshaping, transform }: LoadPlan): Transform {
+  return reshaping?.tables[0].transform ?? transform;
+}
+
+/** Whether a split reads the load's own source, and so needs its snapshot. */
+export function readsSource({ leg }: StoredSplit): boolean {
+  return leg === undefined || leg.table === 0;
 }
 
 export function targetLoadOf({ key, plan }: StoredLoad): Load {

@@ -13,7 +13,8 @@ export interface OpenedLoad {
   /** A small load is published by the step that opens it. */
   readonly published: boolean;
   readonly splitCount: number;
-  readonly pending: readonly { readonly index: number; readonly label: string }[];
+  /** One begins once all of a lower `phase` are done. */
+  readonly pending: readonly { readonly index: number; readonly label: string; readonly phase?: number | undefined }[];
   readonly parallelism: number;
   /** Whether it has a snapshot to keep open, or connections to keep reserved. */
   readonly needsHolding: boolean;
@@ -32,7 +33,7 @@ export async function beginLoad(runtime: Runtime, request: LoadRequest, signal: 
     return { ...sizes, published: true, pending: [], needsHolding: false };
   }
   const pending = (await runtime.store.splits.list(key)).flatMap(({ split, receipt }, index) =>
-    receipt || split.part ? [] : { index, label: split.label.slice(-LABEL_CHARACTERS) },
+    receipt || split.part ? [] : { index, label: split.label.slice(-LABEL_CHARACTERS), phase: split.leg?.phase },
   );
   return {
     ...sizes,

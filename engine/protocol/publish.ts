@@ -1,5 +1,7 @@
 import type { Receipt } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
+import type { StoredSplit } from '../../store/splits';
+import { enforceChecks } from '../quality/verdict';
 import type { Runtime } from '../runtime';
 import { cleanUp, discardIfOver, freeSource, markingStale } from './clean-up';
 import { type StoredLoad, sinkOf, storedLoad, targetLoadOf } from './load-plan';
@@ -27,11 +29,13 @@ export async function publish(runtime: Runtime, key: string, signal: AbortSignal
 }
 
 async function publishInTurn(runtime: Runtime, load: StoredLoad, turnFor: TurnFactory): Promise<void> {
-  const receipts = await sealedReceipts(runtime, load);
+  const splits = await sealedSplits(runtime, load);
+  const receipts = splits.flatMap(({ split, receipt }) => (split.leg?.waits ? [] : receipt));
   const sum = (count: 'rowsRead' | 'rowsDirty'): number =>
-    receipts.reduce((total, receipt) => total + receipt[count], 0);
+    splits.reduce((total, { receipt }) => total + receipt[count], 0);
   const turn = await turnFor(load, { read: sum('rowsRead'), dirty: sum('rowsDirty') });
   await turn.checkLimits();
+  await (load.plan.checks && enforceChecks(runtime, load, turn.signal));
 
   const sink = await sinkOf(runtime, load.plan);
   const partitions = sink.partitions?.(targetLoadOf(load), receipts) ?? [''];
@@ -42,15 +46,15 @@ async function publishInTurn(runtime: Runtime, load: StoredLoad, turnFor: TurnFa
   await settle(runtime, load, await sink.publish(targetLoadOf(load), receipts, turn));
 }
 
-async function sealedReceipts({ store }: Runtime, load: StoredLoad): Promise<Receipt[]> {
+async function sealedSplits({ store }: Runtime, load: StoredLoad): Promise<{ split: StoredSplit; receipt: Receipt }[]> {
   if (load.plan.sync?.kind === 'firstCopy') {
     // From here on, no earlier attempt can replace its corrections.
     await store.loads.nextAttempt(load.key);
   }
   const splits = await store.splits.list(load.key);
-  const receipts = splits.flatMap(({ receipt }) => receipt ?? []);
-  if (load.state === 'void' || receipts.length < splits.length) {
+  const done = splits.flatMap(({ split, receipt }) => (receipt ? { split, receipt } : []));
+  if (load.state === 'void' || done.length < splits.length) {
     throw new Failure('startOver', 'not every split of this generation is staged');
   }
-  return receipts;
+  return done;
 }

@@ -1,12 +1,22 @@
 import type { Spool } from '../../connectors/bulk/spool';
 import { unlessUnfit } from '../../connectors/bulk/unfit';
 import { partOf } from '../../connectors/changes/parts';
-import type { Load, PipeFeed, ReadRequest, Receipt, Scan, Sink, StageAttempt } from '../../connectors/contract';
+import type {
+  DirtyRow,
+  Load,
+  PipeFeed,
+  ReadRequest,
+  Receipt,
+  Scan,
+  Sink,
+  StageAttempt,
+} from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import type { RecordShape } from '../../store/dirty-rows';
 import type { StoredSplit } from '../../store/splits';
 import { DirtyRecorder } from '../dirty/recorder';
 import { Pacer } from '../pacer';
+import { withoutClearValues } from '../processing/leaks';
 import type { Runtime } from '../runtime';
 import { syncedSource } from '../sync/source';
 import type { Transform } from '../values/transform';
@@ -106,8 +116,8 @@ class SplitStaging {
   }
 
   async committedBefore(): Promise<Receipt | undefined> {
-    const { attempt, index } = this.#read;
-    return attempt > 1 ? this.#sink.receipt?.(this.#staged, index) : undefined;
+    const { attempt, index, split } = this.#read;
+    return attempt > 1 && !split.leg?.waits ? this.#sink.receipt?.(this.#staged, index) : undefined;
   }
 
   /** Gives nothing where a row needs a closer look, which only the checked way can take. */
@@ -130,21 +140,49 @@ class SplitStaging {
 
   async checked(): Promise<Receipt> {
     const spool = await this.#openSpool();
-    const scan = await (this.#read.given?.scan() ?? this.#source.read(this.#read, spool));
+    const { scan, rowsRead: rowsBefore } = await this.#scan(spool);
+    const { store } = this.#runtime;
+    const { attempt: number, index, signal } = this.#read;
+    if (!scan) {
+      await this.#dirty.checkLimits();
+      return { attempt: number, rowsRead: rowsBefore ?? 0, rowsStaged: 0, rowsDirty: this.#dirty.count };
+    }
     await (this.#staged.part && this.#sink.prepare(this.#staged));
     // A pipe needs no DuckDB, which is slow to load.
     const { createBatch } = await import('../values/batch');
-    const batch = createBatch(this.#transform(), scan, spool);
-    await this.#runtime.store.loads.addNotes(this.#load.key, scan.notes ?? []);
-    const attempt = this.#attempt(async () => {
-      const rowsRead = await batch.rowsEntered();
-      await this.#runtime.store.splits.progress(this.#read, this.#read.attempt, { rowsRead });
+    const transform = this.#transform();
+    const batch = createBatch(transform, scan, spool, await this.#runtime.maskingKeyFor(transform));
+    await store.loads.addNotes(this.#load.key, scan.notes ?? []);
+    if (this.#load.plan.checks?.rows.length && this.#staged.part !== 'removed') {
+      const tally = await (await import('../quality/tally')).tallySplit(this.#load.plan, batch);
+      await store.parcels.put(
+        { key: this.#staged.key, purpose: 'checks', split: index, attempt: number },
+        tally,
+        signal,
+      );
+    }
+    const finishReading = async (): Promise<number> => {
+      const entered = await batch.rowsEntered();
+      await store.splits.progress(this.#read, number, { rowsRead: rowsBefore ?? entered });
       for await (const rows of batch.dirtyRows()) {
         await this.#dirty.add(rows, this.#shape('source'));
       }
-      return rowsRead;
-    });
-    return this.#sink.stage(this.#staged, batch, attempt);
+      return entered;
+    };
+    return this.#sink.stage(this.#staged, batch, this.#attempt(finishReading, rowsBefore));
+  }
+
+  /** Transforms give the count of the rows that they have read, and no scan where those wait for another split. */
+  async #scan(spool: Spool): Promise<{ scan?: Scan; rowsRead?: number }> {
+    const { reshaping, transform } = this.#load.plan;
+    if (!reshaping) {
+      const reading = this.#read.given?.scan() ?? this.#source.read(this.#read, spool);
+      return { scan: await reading.catch(withoutClearValues(transform)) };
+    }
+    const { SplitReshaping } = await import('../reshaping/run');
+    // A row that has not come through the transforms cannot go on from its record.
+    const reject = (rows: readonly DirtyRow[]): Promise<void> => this.#dirty.add(rows, 'line');
+    return new SplitReshaping(this.#runtime, this.#load, this.#read, spool, reject).run(this.#source);
   }
 
   async close(): Promise<void> {
@@ -154,7 +192,8 @@ class SplitStaging {
   #transform(): Transform {
     const { transform } = this.#load.plan;
     const names = new Set(this.#staged.columns.map(({ name }) => name));
-    return { ...transform, outputs: transform.outputs.filter(({ target }) => names.has(target.name)) };
+    const having = this.#staged.part === 'removed' ? undefined : transform.having;
+    return { ...transform, having, outputs: transform.outputs.filter(({ target }) => names.has(target.name)) };
   }
 
   /** The key of a deleted row must never be replayed as a row. */
@@ -170,7 +209,9 @@ class SplitStaging {
     return this.#spool;
   }
 
-  #attempt(finishReading: () => Promise<number>): StageAttempt {
+  /** `rowsBefore` have entered the transforms, of which `finishReading` counts what came out. */
+  #attempt(finishReading: () => Promise<number>, rowsBefore?: number): StageAttempt {
+    const dirtyBefore = rowsBefore === undefined ? 0 : this.#dirty.count;
     const { index: split, attempt, signal } = this.#read;
     const { key } = this.#staged;
     return {
@@ -181,14 +222,21 @@ class SplitStaging {
         const rowsRead = await finishReading();
         const rowsDirty = this.#dirty.count;
         await this.#dirty.checkLimits();
-        if (rowsRead !== rowsStaged + rowsDirty) {
+        if (rowsRead !== rowsStaged + rowsDirty - dirtyBefore) {
           const counts = `${rowsRead} rows were read, but ${rowsStaged} were staged and ${rowsDirty} rejected`;
           throw new Failure(
             'failed',
             `${this.#load.source}, ${this.#read.split.label}: ${counts}. Nothing was published`,
           );
         }
-        return { attempt, rowsRead, rowsStaged, rowsDirty, part: this.#read.split.part, view: this.#view() };
+        return {
+          attempt,
+          rowsRead: rowsBefore ?? rowsRead,
+          rowsStaged,
+          rowsDirty,
+          part: this.#read.split.part,
+          view: this.#view(),
+        };
       },
     };
   }

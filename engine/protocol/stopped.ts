@@ -3,7 +3,7 @@ import { reportDirtyRows } from '../dirty/report';
 import type { Runtime } from '../runtime';
 import { dropOrphanedStreams } from '../sync/changes/drop';
 import { abandon, cleanUp, tolerating } from './clean-up';
-import { type StoredLoad, storedLoad } from './load-plan';
+import { readsSource, type StoredLoad, storedLoad } from './load-plan';
 import { conclude } from './turn';
 
 /** After a node has failed or was cancelled: keeps what a resume can use, and discards the rest. */
@@ -60,7 +60,12 @@ export async function sweep(runtime: Runtime, signal: AbortSignal): Promise<void
 }
 
 async function isWorthKeeping({ store }: Runtime, { key, stale, plan }: StoredLoad): Promise<boolean> {
-  const receipts = (await store.splits.list(key)).flatMap(({ receipt }) => receipt ?? []);
-  const canGoOn = !plan.load.isFleeting && (plan.read.stable || receipts.length === plan.read.splitCount);
-  return stale === null && canGoOn && receipts.some(({ rowsStaged }) => rowsStaged > 0);
+  const splits = await store.splits.list(key);
+  const isRead = splits.every(({ split, receipt }) => receipt || split.part || !readsSource(split));
+  const canGoOn = !plan.load.isFleeting && (plan.read.stable || isRead);
+  return (
+    stale === null &&
+    canGoOn &&
+    splits.some(({ split, receipt }) => (split.leg ? receipt?.rowsRead : receipt?.rowsStaged))
+  );
 }

@@ -9,8 +9,7 @@ import { isTimeVariable } from '../../definitions/time-variables';
 import type { RunInputs } from '../../store/runs';
 import { type CopyTask, endsOf } from '../copy-task';
 import { type CopyDesign, designCopy } from '../design-copy';
-import { findByName } from '../mapping/names';
-import { notInSource } from '../mapping/offers';
+import { columnOf } from '../mapping/offers';
 import type { Runtime } from '../runtime';
 import { hasOverwritten, type Written } from './increment';
 import { cursorFor, onCursor, type SyncSubject, withWriteMode } from './subject';
@@ -81,7 +80,7 @@ function timeColumnOf(
   refuse: (cause: string) => Failure,
 ): SourceColumn | undefined {
   const { backfillColumn: name, condition, filters, querySql, path } = task.reader.parameter;
-  const named = name === undefined ? undefined : (findByName(side.columns, name) ?? notInSource(name, side));
+  const named = name === undefined ? undefined : columnOf(name, side);
   if (named && !isTime(named.type) && named.form !== 'loose') {
     throw refuse(`"backfillColumn" names "${named.name}", which is neither a date nor a timestamp`);
   }

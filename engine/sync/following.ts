@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import pLimit from 'p-limit';
 import type { NodeAddress } from '../../definitions/address';
 import { millisOf } from '../../definitions/duration';
 import { Failure, NotYet } from '../../definitions/failure';
@@ -91,19 +90,4 @@ export class Following {
   log(message: string): Promise<void> {
     return this.runtime.store.logs.add(this.node, 'info', this.runtime.redact(message));
   }
-}
-
-export function inLanes<Entry, Result>(
-  entries: readonly Entry[],
-  width: number,
-  work: (entry: Entry, index: number) => Promise<Result>,
-): Promise<Result[]> {
-  const limit = pLimit(width);
-  return allOf(entries.map((entry, index) => limit(() => work(entry, index))));
-}
-
-/** As `Promise.all`, but nothing is still at work when the first failure is thrown. */
-export async function allOf<Result>(work: readonly (Result | Promise<Result>)[]): Promise<Result[]> {
-  await Promise.allSettled(work);
-  return Promise.all(work);
 }

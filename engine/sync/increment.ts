@@ -30,7 +30,7 @@ export function incrementOf(subject: SyncSubject, design: CopyDesign, before: Wr
   const { load, writer } = design.plan;
   const { overwritten = [] } = before ?? {};
   const replaces = load.mode === 'overwrite' && !hasOverwritten(before, design);
-  const terms = termsOf(subject.copy.task);
+  const terms = (design.mapping.outputs.length === 0 && before?.terms) || termsOf(subject.copy.task, design);
   const hasStatements = Boolean(writer.preSqls?.length || writer.postSqls?.length);
   const { continuous } = subject.copy.task.operator.parameter;
   if (before?.target && !hasDailyTarget(subject.copy)) {
@@ -39,7 +39,11 @@ export function incrementOf(subject: SyncSubject, design: CopyDesign, before: Wr
   return {
     mode: load.mode === 'overwrite' && !replaces ? 'directlyInsert' : load.mode,
     notes: (before?.terms ?? terms) === terms ? [] : [EDITED],
-    mayIdle: before?.target !== undefined && load.addedColumns.length === 0 && (continuous === true || !hasStatements),
+    mayIdle:
+      before?.target !== undefined &&
+      load.addedColumns.length === 0 &&
+      !design.plan.checks?.counts.length &&
+      (continuous === true || !hasStatements),
     after: (isIdle) => ({
       terms,
       target: knownTarget(design),

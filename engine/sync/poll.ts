@@ -2,12 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../../definitions/failure';
 import { withConnections } from '../connections';
 import { parallelismOf } from '../copy-task';
+import { inLanes } from '../lanes';
 import { reservationOf } from '../nodes/context';
 import { abandon } from '../protocol/clean-up';
 import { beginLoad } from '../protocol/load';
 import { type LoadDesign, storedLoad } from '../protocol/load-plan';
 import { designSync } from './design';
-import { type Following, inLanes } from './following';
+import type { Following } from './following';
 import type { SyncSubject } from './subject';
 
 const INTERVAL_MILLIS = 5000;

@@ -64,11 +64,13 @@ export function onCursor(
 }
 
 /** Changes with an edit that chooses other rows, or makes other values of them. */
-export function termsOf(task: Task): string {
+export function termsOf(task: Task, { workspaceRules }: CopyDesign): string {
   const { condition, filters, querySql, columns, replaceCharacters } = task.reader.parameter;
   const { columnNameMappingRules, typeConversionRules, excludeColumns } = mappingOf(task);
   const mapping = [columns, columnNameMappingRules, typeConversionRules, excludeColumns, replaceCharacters];
-  return digest(condition?.trim() || null, filters, querySql, mapping);
+  const { computedColumns = [], transforms = [] } = task.operator.parameter;
+  const processing = [...computedColumns, ...transforms, ...(workspaceRules ? [workspaceRules] : [])];
+  return digest(condition?.trim() || null, filters, querySql, mapping, ...processing);
 }
 
 export function withWriteMode(copy: CopyTask, writeMode: WriteMode): CopyTask {

@@ -1,10 +1,10 @@
 import type { Spool } from '../../connectors/bulk/spool';
-import { literal } from '../../connectors/bulk/sql';
 import type { TargetColumn } from '../../connectors/columns';
 import type { Batch, DirtyRow, Refuse, Scan } from '../../connectors/contract';
+import { columnsReadBy } from '../../definitions/formula/bind';
 import { compileCondition } from '../formula/compile';
-import { textOf } from './canonical-text';
-import { Layers } from './layers';
+import { neededFor } from './derived';
+import { EnteringRows, WITHHELD } from './entering';
 import { type Check, compileOutput } from './output';
 import { RowLog } from './row-log';
 import type { Transform } from './transform';
@@ -12,54 +12,51 @@ import type { OutputForm } from './value';
 
 /** Once the sink has run the query, the rows that entered are those written plus the dirty ones. */
 export interface CheckedBatch extends Batch {
-  /** The rows of the scan, less those that the filter or the limit left out. */
+  /** The rows of the scan, less those that a filter or the limit left out. */
   rowsEntered(): Promise<number>;
   /** In pages: the rows that failed a check, then those that the source could not parse. */
   dirtyRows(): AsyncIterable<readonly DirtyRow[]>;
 }
 
-/** The one query of a split: replace characters, filter, limit, convert, and set the dirty rows aside. */
-export function createBatch(transform: Transform, scan: Scan, spool: Spool): CheckedBatch {
-  return new TransformedBatch(transform, scan, spool);
+/** The one query of a split: replace characters, filter, limit, mask, compute, convert, and set the dirty rows aside. */
+export function createBatch(transform: Transform, scan: Scan, spool: Spool, maskingKey?: string): CheckedBatch {
+  return new TransformedBatch(transform, scan, spool, maskingKey);
 }
-
-const FILTER_CHECK: Check = {
-  failed: 'filter_failure IS NOT NULL',
-  detail: 'filter_failure',
-  describe: (message) => ({ category: 'conversion', message }),
-};
 
 class TransformedBatch implements CheckedBatch {
   readonly spool: Spool;
   readonly needsText: boolean;
   readonly #transform: Transform;
   readonly #scan: Scan;
+  readonly #maskingKey: string | undefined;
   /** Of the latest query. */
   #log: RowLog;
   #checks: readonly Check[] = [];
 
-  constructor(transform: Transform, scan: Scan, spool: Spool) {
+  constructor(transform: Transform, scan: Scan, spool: Spool, maskingKey: string | undefined) {
     this.spool = spool;
-    const inputs = transform.inputs.map((input) =>
-      scan.asText && input.form === 'typed' ? { ...input, form: 'text' as const } : input,
-    );
-    this.#transform = { ...transform, inputs };
     this.needsText = scan.asText === true;
+    this.#transform = transform;
     this.#scan = scan;
+    this.#maskingKey = maskingKey;
     this.#log = new RowLog(spool);
   }
 
   query(form: (column: TargetColumn) => OutputForm, refuse?: Refuse): string {
-    const transform = this.#transform;
+    const { filter, having } = this.#transform;
     this.#log = new RowLog(this.spool);
-    const layers = new Layers();
-    const outputs = transform.outputs.map((output) =>
-      compileOutput(output, form(output.target), transform, layers.define, refuse),
-    );
-    this.#checks = [...(transform.filter ? [FILTER_CHECK] : []), ...outputs.flatMap((output) => output.checks)];
-    const entered = this.#limited(this.#filtered(this.#replaced(this.#scan.query)));
+    const rows = new EnteringRows(this.#transform, this.#scan, this.#log, this.#maskingKey);
+    const condition = having && compileCondition(having, rows.scope);
+    const outputs = this.#transform.outputs.map((output) => compileOutput(output, form(output.target), rows, refuse));
+    this.#checks = [
+      ...failureChecks(filter && 'filter_failure'),
+      ...this.#derivedChecks(rows),
+      ...failureChecks(condition?.failure),
+      ...outputs.flatMap((output) => output.checks),
+    ];
+    const entered = condition ? rows.meeting(condition, rows.query(), 'is_kept') : rows.query();
     const columns = outputs.map(({ sql }, index) => `${sql} AS v${index}`);
-    return `SELECT ${columns.join(', ')} FROM (${this.#checked(layers.over(entered))})`;
+    return `SELECT ${columns.join(', ')} FROM (${this.#checked(entered, rows.record)})`;
   }
 
   async rowsEntered(): Promise<number> {
@@ -70,48 +67,26 @@ class TransformedBatch implements CheckedBatch {
     for await (const page of this.#log.rejects()) {
       yield page.map((texts) => this.#dirtyRow(texts));
     }
-    yield* this.#scan.malformed?.() ?? [];
+    for await (const page of this.#scan.malformed?.() ?? []) {
+      // Nothing tells which part of such a line is a masked column's.
+      yield this.#transform.hidden ? page.map((row) => ({ ...row, record: WITHHELD })) : page;
+    }
   }
 
-  #replaced(query: string): string {
-    const { inputs, replaceCharacters } = this.#transform;
-    if (replaceCharacters.length === 0) {
-      return query;
-    }
-    const replaced = (column: string): string =>
-      replaceCharacters.reduce((text, { from, to }) => `replace(${text}, ${literal(from)}, ${literal(to)})`, column);
-    const columns = inputs.map(({ type }, index) =>
-      type.kind === 'text' ? `${replaced(`c${index}`)} AS c${index}` : `c${index}`,
+  /** They come before the outputs' own, so that a failure names the column whose formula it is in. */
+  #derivedChecks({ terms }: EnteringRows): Check[] {
+    const { outputs, having, derived = [] } = this.#transform;
+    const formulas = [
+      ...outputs.flatMap(({ from }) => ('formula' in from ? from.formula : [])),
+      ...(having ? [having] : []),
+    ];
+    const needed = neededFor(derived, formulas.flatMap(columnsReadBy)).derived;
+    return derived.flatMap((each, index) =>
+      needed.includes(each) ? failureChecks(terms[index]?.failure, each.name) : [],
     );
-    return `SELECT ${[...columns, 'origin'].join(', ')} FROM (${query})`;
   }
 
-  /** A row on which the filter fails goes on, to be rejected with the others. */
-  #filtered(query: string): string {
-    const { filter, inputs } = this.#transform;
-    if (!filter) {
-      return query;
-    }
-    const layers = new Layers();
-    const condition = compileCondition(filter, { ...this.#transform, columns: inputs, define: layers.define });
-    const failure = condition.failure ?? 'NULL::VARCHAR';
-    const columns = [...inputs.map((_, index) => `c${index}`), 'origin', `${failure} AS filter_failure`];
-    const wanted = `if(${condition.sql} OR ${failure} IS NOT NULL, true, ${this.#log.leaveOut()})`;
-    return `SELECT * FROM (SELECT ${columns.join(', ')}, ${wanted} AS wanted FROM (${layers.over(query)})) WHERE wanted`;
-  }
-
-  /** Unlike LIMIT, this reads to the end, so that every row of the scan is accounted for. */
-  #limited(query: string): string {
-    const { limit } = this.#transform;
-    if (limit === undefined) {
-      return query;
-    }
-    const numbered = `SELECT *, row_number() OVER () AS place FROM (${query})`;
-    const within = `if(place <= ${limit}, true, ${this.#log.leaveOut()})`;
-    return `SELECT * FROM (SELECT *, ${within} AS within_limit FROM (${numbered})) WHERE within_limit`;
-  }
-
-  #checked(query: string): string {
+  #checked(query: string, record: readonly string[]): string {
     const checks = this.#checks;
     if (checks.length === 0) {
       return query;
@@ -122,7 +97,7 @@ class TransformedBatch implements CheckedBatch {
       'failed_check::VARCHAR',
       `CASE failed_check WHEN -1 THEN '' ${details.join(' ')} END`,
       'origin::VARCHAR',
-      ...this.#transform.inputs.map((input, index) => textOf({ ...input, sql: `c${index}` })),
+      ...record,
     ]);
     const judged = `SELECT *, CASE ${failures.join('\n')} END AS failed_check FROM (${query})`;
     return `SELECT * FROM (SELECT *, if(failed_check IS NULL, true, ${reject}) AS clean FROM (${judged})) WHERE clean`;
@@ -136,4 +111,10 @@ class TransformedBatch implements CheckedBatch {
       record: Object.fromEntries(this.#transform.inputs.map(({ name }, index) => [name, texts[index] ?? null])),
     };
   }
+}
+
+/** For a formula's `failure`, if it can have one. */
+function failureChecks(failure: string | undefined, column?: string): Check[] {
+  const describe: Check['describe'] = (message) => ({ category: 'conversion', message, ...(column && { column }) });
+  return failure ? [{ failed: `${failure} IS NOT NULL`, detail: failure, describe }] : [];
 }

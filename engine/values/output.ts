@@ -4,13 +4,14 @@ import type { TargetColumn } from '../../connectors/columns';
 import type { DirtyRow, Refuse } from '../../connectors/contract';
 import type { Scalar } from '../../definitions/task-mapping';
 import { compileFormula } from '../formula/compile';
-import type { Term } from '../formula/term';
+import type { Scope, Term } from '../formula/term';
 import { textOf } from './canonical-text';
 import { convert, type Outcome } from './convert';
+import type { EnteringRows } from './entering';
 import { explain } from './explain';
 import type { Define } from './layers';
 import { spellsNul } from './parse-json';
-import type { Output, Transform } from './transform';
+import type { Output } from './transform';
 import type { OutputForm, Rules } from './value';
 
 const ZERO_DATE = String.raw`0000-00-00(?: 00:00:00(?:\.0+)?(?:\+00)?)?`;
@@ -29,16 +30,11 @@ export interface CompiledOutput {
   readonly checks: readonly Check[];
 }
 
-export function compileOutput(
-  output: Output,
-  form: OutputForm,
-  transform: Transform,
-  define: Define,
-  refuse?: Refuse,
-): CompiledOutput {
+export function compileOutput(output: Output, form: OutputForm, rows: EnteringRows, refuse?: Refuse): CompiledOutput {
   const { name: column, type, nullable } = output.target;
-  const rules = rulesOf(output, transform);
-  const source = sourceOf(output, transform, define);
+  const { define } = rows.scope;
+  const rules = rulesOf(output, rows.scope);
+  const source = sourceOf(output, rows);
   const converted = convert(source, type, form, rules, define);
   const keepsZero = output.target.takesZeroDate && form === 'text';
   const { sql, failed } = keepsZero ? withZeroDate(converted, textOf(source), define) : converted;
@@ -67,14 +63,14 @@ export function compileOutput(
   return { sql, checks };
 }
 
-function sourceOf({ from }: Output, transform: Transform, define: Define): Term {
+function sourceOf({ from }: Output, { scope, inputs }: EnteringRows): Term {
   if ('formula' in from) {
-    return compileFormula(from.formula, { ...transform, columns: transform.inputs, define });
+    return compileFormula(from.formula, scope);
   }
   if ('constant' in from) {
     return constantOf(from.constant);
   }
-  const input = transform.inputs[from.input];
+  const input = inputs[from.input];
   if (!input) {
     throw new RangeError(`The transform has no input ${from.input}`);
   }
@@ -95,7 +91,7 @@ function constantOf(value: Scalar): Term {
 }
 
 /** A constant is typed into the task, where 1.5 has a point however the source spells its numbers. */
-function rulesOf({ from, onLoss }: Output, { spelling, timezone }: Transform): Rules {
+function rulesOf({ from, onLoss }: Output, { spelling, timezone }: Scope): Rules {
   const hasPoint = 'constant' in from && !String(from.constant).includes(',');
   return { spelling: hasPoint ? { ...spelling, decimalSeparator: undefined } : spelling, timezone, onLoss };
 }

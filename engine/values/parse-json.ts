@@ -3,7 +3,7 @@ import { matches, using } from '../../connectors/bulk/spelling';
 import { literal } from '../../connectors/bulk/sql';
 import { isMoment, type Parsing, type TypeOf } from './value';
 
-const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
+export const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
 
 /** How deep the objects in an array may nest: a regular expression cannot count brackets. */
 const MAX_OBJECT_DEPTH = 12;
@@ -63,7 +63,7 @@ export function spellsNul(json: string): string {
 }
 
 /** DuckDB also accepts NaN, Infinity and a comma before a closing bracket. */
-function isJson(text: string): string {
+export function isJson(text: string): string {
   const lenient = literal(String.raw`(?i),\s*[\]}]|nan|inf`);
   const withoutStrings = `regexp_replace(${text}, ${literal(STRING)}, '""', 'g')`;
   return `CASE

@@ -3,6 +3,7 @@ import type { TargetColumn } from '../../connectors/columns';
 import type { SelectedColumn } from '../../connectors/contract';
 import type { Formula } from '../../definitions/formula/syntax';
 import type { OnLoss, Scalar } from '../../definitions/task-mapping';
+import type { Derived } from './derived';
 
 /** `input` is an index into the transform's inputs. */
 export type ValueSource = { readonly input: number } | { readonly constant: Scalar } | { readonly formula: Formula };
@@ -20,7 +21,25 @@ export interface Transform {
   readonly filter?: Formula | undefined;
   /** The most rows of one split that enter, counted after the filter. */
   readonly limit?: number | undefined;
+  /** In order, after the filter and the limit. A formula of an output sees them in the place of inputs of their names. */
+  readonly derived?: readonly Derived[] | undefined;
+  /** A filter that sees the derived columns. */
+  readonly having?: Formula | undefined;
+  /** Set where anything is masked: the inputs whose clear values must not be stored. */
+  readonly hidden?: readonly string[];
+  /** Tells the key of its hashes from any other. */
+  readonly keyDigest?: string;
   readonly replaceCharacters: readonly { readonly from: string; readonly to: string }[];
   readonly spelling: Spelling;
   readonly timezone: string;
+}
+
+/** The input that an output stands for one to one: as it is, or hashed. */
+export function inputOf({ inputs, derived = [] }: Transform, { from }: Output): SelectedColumn | undefined {
+  if ('input' in from) {
+    return inputs[from.input];
+  }
+  const name = 'formula' in from && from.formula.kind === 'column' ? from.formula.name : undefined;
+  const isKept = derived.every((each) => each.name !== name || each.mask === 'hash');
+  return isKept ? inputs.find((input) => input.name === name) : undefined;
 }

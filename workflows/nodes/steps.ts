@@ -2,7 +2,13 @@ import { type NodeAddress, pathOf } from '../../definitions/address';
 import type { JsonObject } from '../../definitions/json';
 import { bookkeeping, type Execution, summaryOf, waits, work } from '../context';
 
-const ACTIVITIES = { sql: 'runStatement', lookup: 'runLookup', http: 'callHttp', notify: 'notify' } as const;
+const ACTIVITIES = {
+  sql: 'runStatement',
+  lookup: 'runLookup',
+  http: 'callHttp',
+  notify: 'notify',
+  reconcile: 'reconcile',
+} as const;
 
 /** For the nodes that are one activity. */
 export async function runStep(

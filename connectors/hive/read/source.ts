@@ -117,7 +117,12 @@ export class HiveSource implements Source {
     }
     const blursMoments = (column: (typeof columns)[number]): boolean =>
       !dialect.castsNested && column.type.kind === 'nested' && hasLeaf(hiveTypeOf(column), isMoment);
-    if (this.#reader.readerMode === 'jdbc' || !this.#hive.hasStaging || columns.some(blursMoments)) {
+    if (
+      this.#reader.readerMode === 'jdbc' ||
+      !this.#hive.hasStaging ||
+      columns.some(blursMoments) ||
+      columns.some(({ name }) => request.secret?.includes(name))
+    ) {
       const splits = planStream(this.label, parts, request.maxSplits);
       return {
         splits,

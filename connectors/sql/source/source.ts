@@ -119,7 +119,9 @@ export abstract class SqlSource<Session extends SqlSession, Described extends Ta
       const ways = new Set<string>();
       for (const [index, shard] of this.#shards.entries()) {
         const primaryKey = shard.described?.primaryKey ?? [];
-        const key = this.#splitKey(shard.columns) ?? primaryKey;
+        const key =
+          this.#splitKey(shard.columns) ??
+          (primaryKey.some((name) => request.secret?.includes(name)) ? [] : primaryKey);
         const { ranges, survey } = await this.#cut(session, { ...shard, key }, { ...request, maxSplits });
         const prefix = this.#shards.length > 1 ? `${shard.selection.table.name}: ` : '';
         for (const { label, where, ...size } of ranges) {
@@ -149,7 +151,16 @@ export abstract class SqlSource<Session extends SqlSession, Described extends Ta
   planKeys(key: readonly SourceColumn[], values: readonly (readonly string[])[]): Pick<ReadPlan, 'splits' | 'shared'> {
     const { compare } = this.#dialect.cursors;
     const rows = values.map((row) => key.map((column, index) => compare(column, '=', row[index] ?? '')).join(' and '));
-    const detail: SplitDetail = { shard: 0, where: rows.map((row) => `(${row})`).join(' or '), orderBy: [] };
+    return this.planWhere(rows.map((row) => `(${row})`).join(' or '));
+  }
+
+  /** Of the first table, once it is described. */
+  protected get selection(): Selection {
+    return (this.#shards[0] as Shard<Described>).selection;
+  }
+
+  protected planWhere(where: string): Pick<ReadPlan, 'splits' | 'shared'> {
+    const detail: SplitDetail = { shard: 0, where, orderBy: [] };
     return { splits: [{ label: 'changed rows', detail }], shared: this.#shards[0]?.selection.numbers ?? [] };
   }
 

@@ -15,7 +15,7 @@ export async function openBatch(
   { spelling }: Feed,
   from: string,
 ): Promise<OpenBatch> {
-  await mkdir(spoolArea.directory, { recursive: true, mode: 0o700 });
+  await mkdir(spoolArea.watched(), { recursive: true, mode: 0o700 });
   const directory = await mkdtemp(join(spoolArea.directory, 'changes-'));
   const batch = new ChangeBatch(directory, tables, spelling, from);
   return {

@@ -10,6 +10,7 @@ import { type CopyDesign, designCopy } from '../../design-copy';
 import { namesOf } from '../../mapping/names';
 import type { SyncPlan } from '../../protocol/load-plan';
 import type { Runtime } from '../../runtime';
+import { inputOf } from '../../values/transform';
 import { type KnownTarget, type SyncSubject, withWriteMode } from '../subject';
 import { isLogColumn, LOG_COLUMNS } from './log-columns';
 
@@ -90,12 +91,11 @@ export function typesOf({ columns }: Followed): CaptureState['types'] {
 
 /** A delete tells only its key, so the mirror's must be made of the source's columns as they are. */
 function sourceKeyOf({ plan }: CopyDesign, refuse: (cause: string) => Failure): string[] {
-  const { inputs, outputs } = plan.transform;
-  const keyed = outputs.filter(({ target }) => plan.load.keyColumns.includes(target.name));
-  const key = keyed.flatMap(({ from, target }) => {
-    const input = 'input' in from ? inputs[from.input] : undefined;
-    if (input ? input.expression !== undefined : !('constant' in from)) {
-      throw refuse(`"${target.name}" is in the mirror's key, and a deleted row has no value for its expression`);
+  const keyed = plan.transform.outputs.filter(({ target }) => plan.load.keyColumns.includes(target.name));
+  const key = keyed.flatMap((output) => {
+    const input = inputOf(plan.transform, output);
+    if (input ? input.expression !== undefined : !('constant' in output.from)) {
+      throw refuse(`"${output.target.name}" is in the mirror's key, and a deleted row has no value for its expression`);
     }
     return input?.name ?? [];
   });

@@ -110,7 +110,15 @@ async function correct(runtime: Runtime, copy: FirstCopy, attempt: number, signa
       }
       await runtime.withSpool(signal, async (spool) => {
         const { mirrorScans } = await import('./mirror-scans');
-        const changes = { rows, followed, signal, spelling: feed.spelling, inputs: plan.transform.inputs };
+        const { transform } = plan;
+        const changes = {
+          rows,
+          followed,
+          signal,
+          transform,
+          spelling: feed.spelling,
+          maskingKey: await runtime.maskingKeyFor(transform),
+        };
         const source = (): Promise<Source> => describedSource(runtime, load, signal);
         const scans = await mirrorScans({ ...changes, source, snapshot: batch.snapshot?.id }, spool);
         for (const [offset, given] of [scans.rows, scans.removed].entries()) {

@@ -41,7 +41,7 @@ export async function designFirstCopy(
         detail,
         target: knownTarget(design),
         types: typesOf(followed),
-        terms: termsOf(copy.task),
+        terms: termsOf(copy.task, design),
       };
       return { ...(await design.planReads(more)), move: { position: text, state, currentAt } satisfies Move };
     },

@@ -8,7 +8,11 @@ import { fieldOf, keyFields, openChanges, readAgain, scanOf, type TableChanges }
 
 /** Every change of a batch, as rows of a log. */
 export async function logScan(changes: TableChanges, spool: Spool): Promise<Scan> {
-  const { followed, inputs, rows } = changes;
+  const {
+    followed,
+    transform: { inputs },
+    rows,
+  } = changes;
   await openChanges(changes, spool);
   const { from, unknown } = rows.hasUnknown
     ? await filledIn(changes, spool)

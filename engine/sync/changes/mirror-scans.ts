@@ -5,6 +5,7 @@ import { OPERATIONS } from '../../../connectors/changes/batch';
 import type { PipeFeed, Scan } from '../../../connectors/contract';
 import type { GivenRows } from '../../protocol/stage';
 import { fromCanonical } from '../../values/canonical-text';
+import { withLeftOut } from './left-out';
 import { fieldOf, keyColumns, keyFields, openChanges, readAgain, scanOf, type TableChanges } from './scans';
 
 export interface MirrorScans {
@@ -27,7 +28,10 @@ export async function mirrorScans(changes: TableChanges, spool: Spool): Promise<
       scan: () => typedInOrder(rows, 'kept', changes, spool),
       pipe: pipes ? (consume) => pipeLines(logged, changes, spool, consume) : undefined,
     },
-    removed: { spool, scan: () => typedInOrder(removed, 'removed', changes, spool) },
+    removed: {
+      spool,
+      scan: async () => typedInOrder(await withLeftOut(removed, rows, changes, spool), 'removed', changes, spool),
+    },
   };
 }
 
@@ -49,7 +53,7 @@ async function pipeLines(
 async function typedInOrder(
   scan: Scan,
   table: string,
-  { inputs, followed, rows }: TableChanges,
+  { transform: { inputs }, followed, rows }: TableChanges,
   spool: Spool,
 ): Promise<Scan> {
   if (scan.rows < MANY_ROWS || !rows.isSortable) {
@@ -69,7 +73,11 @@ async function typedInOrder(
 
 /** Where no row is read again, `logged` is what follows FROM to give those of `rows` as `changes` has them. */
 async function textScans(changes: TableChanges, spool: Spool): Promise<{ rows: Scan; removed: Scan; logged?: string }> {
-  const { followed, inputs, rows } = changes;
+  const {
+    followed,
+    transform: { inputs },
+    rows,
+  } = changes;
   await openChanges(changes, spool);
   const key = keyFields(followed).join(', ');
   const truncates = `SELECT max(sequence) FROM changes WHERE operation = ${OPERATIONS.truncate}`;

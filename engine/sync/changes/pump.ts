@@ -4,7 +4,8 @@ import type { Feed } from '../../../connectors/contract';
 import { Failure } from '../../../definitions/failure';
 import { takesMirror } from '../../../definitions/sync';
 import { parallelismOf } from '../../copy-task';
-import { allOf, type Following, inLanes } from '../following';
+import { allOf, inLanes } from '../../lanes';
+import type { Following } from '../following';
 import { type OpenBatch, openBatch } from './batches';
 import type { StagedChanges, TableFollower } from './table-follower';
 

@@ -4,6 +4,7 @@ import { plainFilesSql } from '../../../connectors/bulk/plain-spool';
 import type { Spool } from '../../../connectors/bulk/spool';
 import { ABOUT, type ChangeRows, type Spelling } from '../../../connectors/changes/batch';
 import type { Scan, SelectedColumn, Source } from '../../../connectors/contract';
+import type { Transform } from '../../values/transform';
 import { asText, type Followed } from './capture';
 
 /** One table's part of a batch. */
@@ -12,7 +13,8 @@ export interface TableChanges {
   readonly spelling: Spelling;
   readonly followed: Followed;
   /** The load's. */
-  readonly inputs: readonly SelectedColumn[];
+  readonly transform: Transform;
+  readonly maskingKey: string | undefined;
   /** Whether the load could take the followed columns through a pipe, as they stand. */
   readonly pipes?: boolean;
   readonly snapshot: string | undefined;

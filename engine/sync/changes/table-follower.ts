@@ -75,7 +75,7 @@ export class TableFollower {
     if (retyped) {
       return `column "${retyped.name}" has another type`;
     }
-    if (isMirror && terms !== termsOf(copy.task)) {
+    if (isMirror && terms !== termsOf(copy.task, design)) {
       return "the task's condition or mapping has changed";
     }
     const isGone = isMirror && (!design.targetExists || target.incarnation !== design.incarnation);
@@ -146,7 +146,8 @@ export class TableFollower {
 
   #design({ design, followed, isMirror }: Capture, rows: ChangeRows): LoadDesign {
     const truncates = isMirror && rows.counts[OPERATIONS.truncate] !== 0;
-    const mayRemove = rows.counts[OPERATIONS.delete] !== 0 || rows.hasUnknown || followed.rereads;
+    const mayRemove =
+      rows.counts[OPERATIONS.delete] !== 0 || rows.hasUnknown || followed.rereads || design.plan.transform.having;
     const load: Partial<Load> = {
       isFleeting: true,
       ...(isMirror && { mirror: 'changes' }),
@@ -175,9 +176,14 @@ export class TableFollower {
     spelling: Spelling,
     spool: Spool,
   ): Promise<GivenRows[]> {
+    const { transform } = design.plan;
     const changes = {
       ...{ rows, spelling, followed, source: design.planner, signal: this.#following.signal },
-      ...{ inputs: design.plan.transform.inputs, snapshot: batch.snapshot?.id },
+      ...{
+        transform,
+        maskingKey: await this.#following.runtime.maskingKeyFor(transform),
+        snapshot: batch.snapshot?.id,
+      },
     };
     if (!isMirror) {
       const scan = await logScan(changes, spool);

@@ -3,7 +3,8 @@ import type { SourceColumn } from '../../../connectors/columns';
 import type { Load } from '../../../connectors/contract';
 import type { CopyDesign } from '../../design-copy';
 import { findByName, namesOf } from '../../mapping/names';
-import type { Ties } from '../../protocol/load-plan';
+import { firstTransformOf, type Ties } from '../../protocol/load-plan';
+import { inputOf } from '../../values/transform';
 import { type SyncSubject, unfitCursor } from '../subject';
 import type { Watermark } from './fit';
 import { familyOf } from './values';
@@ -29,7 +30,7 @@ export function tiesOf(
   const { side, sourceKey, plan } = design;
   const named = (plan.writer.keyColumns ?? []).map((name) => sourceNameOf(design, name));
   const key = sourceKey.length > 0 || named.includes(undefined) ? sourceKey : (named as string[]);
-  const read = namesOf(plan.transform.inputs.filter(({ expression }) => expression === undefined));
+  const read = namesOf(firstTransformOf(plan).inputs.filter(({ expression }) => expression === undefined));
   const usual: NonNullable<Watermark['identity']> =
     plan.load.mode === 'upsert'
       ? { by: sourceKey.length > 0 ? 'key' : 'row', names: [...sourceKey, ...read] }
@@ -45,13 +46,12 @@ export function tiesOf(
   return { column, identity, by: usual.by };
 }
 
-/** Of the source's column that goes into one of the target as it is. */
-function sourceNameOf({ mapping }: CopyDesign, targetName: string): string | undefined {
-  const { from } =
-    findByName(
-      mapping.outputs.map((output) => ({ ...output, name: output.target.name })),
-      targetName,
-    ) ?? {};
-  const input = from && 'input' in from ? mapping.inputs[from.input] : undefined;
+/** Of the source's column that goes into one of the target as it is, or hashed. */
+function sourceNameOf({ plan: { transform, reshaping } }: CopyDesign, targetName: string): string | undefined {
+  const output = findByName(
+    transform.outputs.map((each) => ({ ...each, name: each.target.name })),
+    targetName,
+  );
+  const input = output && !reshaping ? inputOf(transform, output) : undefined;
   return input?.expression === undefined ? input?.name : undefined;
 }

@@ -1,0 +1,60 @@
+import { duckdbType } from '../../connectors/bulk/sql';
+import { digitsOf, type LogicalType, type SourceColumn } from '../../connectors/columns';
+import type { Scope } from '../formula/term';
+import { asKey, comparedType } from '../reshaping/keys';
+import { operandOf, type Rows } from '../reshaping/rows';
+import { textOf } from '../values/canonical-text';
+import { Layers } from '../values/layers';
+import type { Both, Side } from './sides';
+
+export interface ComparedColumns {
+  readonly key: readonly Both<SourceColumn>[];
+  readonly others: readonly Both<SourceColumn>[];
+}
+
+/** Decimals up to this size are one 64-bit number in DuckDB. */
+const SHORT_DIGITS = 18;
+
+/**
+ * A SELECT of the key's texts as `k0`, `k1`, …, and a hash of each other column as `h0`, `h1`, … Equal values give the
+ * same on both sides, whatever their types. A value that is not of the shared type goes by its own text.
+ */
+export function digestsOf(
+  rows: Rows,
+  side: Side,
+  { key, others }: ComparedColumns,
+  context: Pick<Scope, 'spelling' | 'timezone'>,
+): string {
+  const layers = new Layers();
+  const scope = {
+    spelling: context.spelling,
+    timezone: context.timezone,
+    columns: rows.columns,
+    define: layers.define,
+  };
+  const sameFor = (
+    pair: Both<SourceColumn>,
+    spell: (value: string, text: string, type: LogicalType) => string,
+  ): string => {
+    const operand = operandOf(pair[side].name, scope);
+    const value = asKey(operand, comparedType(pair.source.type, pair.target.type), scope);
+    const usual = spell(value.sql, textOf(value), value.type);
+    const raw = textOf(operand);
+    return value.failure ? `if(${value.failure} IS NULL, ${usual}, ${spell(raw, raw, value.type)})` : usual;
+  };
+  const list = [
+    ...key.map((pair, index) => `${sameFor(pair, (_value, text) => text)} AS k${index}`),
+    ...others.map(
+      (pair, index) =>
+        `${sameFor(pair, (value, text, type) => `hash(${hashesWell(type) ? value : text})`)} AS h${index}`,
+    ),
+  ];
+  return `SELECT ${list.join(', ')} FROM (${layers.over(rows.query)})`;
+}
+
+/** DuckDB folds the halves of a 128-bit value together, so that 0 and -1 have one hash. */
+function hashesWell(type: LogicalType): boolean {
+  const digits = type.kind === 'integer' ? undefined : digitsOf(type);
+  const isWide = digits !== undefined && digits.whole + digits.scale > SHORT_DIGITS;
+  return !isWide && duckdbType(type) !== 'UUID' && type.kind !== 'nested';
+}

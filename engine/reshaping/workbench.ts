@@ -1,0 +1,116 @@
+import { rm } from 'node:fs/promises';
+import { plainFilesSql } from '../../connectors/bulk/plain-spool';
+import type { Spool } from '../../connectors/bulk/spool';
+import { duckdbType, literal } from '../../connectors/bulk/sql';
+import type { SourceColumn } from '../../connectors/columns';
+import type { DirtyRow, Scan } from '../../connectors/contract';
+import { Failure } from '../../definitions/failure';
+import type { TableReading } from '../reading/table';
+import { createBatch } from '../values/batch';
+import { textOf } from '../values/canonical-text';
+import { RowLog } from '../values/row-log';
+import { listOf, type Rows, type StepContext } from './rows';
+
+export interface StoredRows extends Rows {
+  readonly file: string;
+  readonly count: number;
+}
+
+/** DuckDB holds a row group in memory several times over. */
+const GROUP_BYTES = 12 * 1024 * 1024;
+
+let files = 0;
+
+/** The rows of some files that a `Workbench` has written. */
+export function rowsIn(paths: readonly string[], columns: readonly SourceColumn[]): Rows {
+  const values = columns.map(({ type, form }, index) => ({
+    sql: `c${index}::${form === 'typed' ? duckdbType(type) : 'VARCHAR'}`,
+  }));
+  return { columns, query: `SELECT ${listOf(values)} FROM ${plainFilesSql(paths)}` };
+}
+
+/**
+ * Takes rows from file to file in a spool, a query at a time. So DuckDB cannot skip a row that would be dirty, and has all
+ * its memory for one join or aggregate.
+ */
+export class Workbench {
+  readonly #spool: Spool;
+  readonly #context: Omit<StepContext, 'reject'>;
+  readonly #reject: (rows: readonly DirtyRow[]) => Promise<void>;
+
+  constructor(
+    spool: Spool,
+    context: Omit<StepContext, 'reject'>,
+    reject: (rows: readonly DirtyRow[]) => Promise<void>,
+  ) {
+    this.#spool = spool;
+    this.#context = { spelling: context.spelling, timezone: context.timezone };
+    this.#reject = reject;
+  }
+
+  /** A table's columns, processed. `entered` counts the dirty rows too. */
+  async read(
+    { label, transform, columns }: TableReading,
+    scan: Scan,
+    maskingKey: string | undefined,
+  ): Promise<StoredRows & { entered: number }> {
+    const batch = createBatch(transform, scan, this.#spool, maskingKey);
+    const values = columns.map((_, index) => ({ sql: `v${index}` }));
+    const stored = await this.#store({
+      columns,
+      query: `SELECT ${listOf(values)} FROM (${batch.query(() => 'typed')})`,
+    });
+    let dirty = 0;
+    for await (const rows of batch.dirtyRows()) {
+      dirty += rows.length;
+      await this.#reject(rows.map((row) => ({ ...row, origin: row.origin ?? label })));
+    }
+    const entered = await batch.rowsEntered();
+    if (entered !== stored.count + dirty) {
+      throw new Failure(
+        'failed',
+        `${label}: ${entered} rows were read, but ${stored.count} went on and ${dirty} were rejected`,
+      );
+    }
+    return { ...stored, entered };
+  }
+
+  /** Runs what `compile` gives, and removes the files in `spent`. */
+  async apply(
+    compile: (context: StepContext) => Rows,
+    spent: readonly string[],
+    { compress = false } = {},
+  ): Promise<StoredRows> {
+    const logs = new Map<RowLog, readonly SourceColumn[]>();
+    const rows = compile({
+      ...this.#context,
+      reject: (message, columns) => {
+        const log = new RowLog(this.#spool);
+        logs.set(log, columns);
+        return log.reject([message, ...columns.map((column, index) => textOf({ ...column, sql: `c${index}` }))]);
+      },
+    });
+    const stored = await this.#store(rows, compress);
+    for (const [log, columns] of logs) {
+      for await (const page of log.rejects()) {
+        await this.#reject(
+          page.map(([message, ...texts]) => ({
+            category: 'conversion',
+            message: message ?? '',
+            record: Object.fromEntries(columns.map(({ name }, index) => [name, texts[index] ?? null])),
+          })),
+        );
+      }
+    }
+    await Promise.all(spent.map((file) => rm(file)));
+    return stored;
+  }
+
+  async #store({ query, columns }: Rows, compress = false): Promise<StoredRows> {
+    const file = this.#spool.file(`rows-${files++}.parquet`);
+    const options = `FORMAT parquet, ROW_GROUP_SIZE_BYTES ${GROUP_BYTES}, PRESERVE_ORDER false, DICTIONARY_SIZE_LIMIT ${compress ? 4096 : 0},
+      COMPRESSION ${compress ? 'zstd, COMPRESSION_LEVEL 1' : 'uncompressed'}`;
+    const [[count] = []] = await this.#spool.query(`COPY (${query}) TO ${literal(file)} (${options})`);
+    return { ...rowsIn([file], columns), file, count: Number(count) };
+  }
+}
