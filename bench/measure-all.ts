@@ -9,9 +9,10 @@ import type { Results } from './results';
 import { blockOutsideRequests } from './rig/offline';
 import { Rig } from './rig/rig';
 import { otherDatabasesOf, ROUTES, usesLake } from './routes';
-import { SUITES } from './suites';
+import { SUITES, type SuiteName } from './suites';
 import type { Peer } from './tool';
 import { measureLoops } from './trials/loop';
+import { processingTrials } from './trials/processing/processing';
 import { race } from './trials/race';
 import { killAndResume } from './trials/resume';
 import { measureStartUp } from './trials/start-up';
@@ -19,6 +20,8 @@ import { LOGICAL_SETTINGS, syncTrials } from './trials/sync/sync';
 
 /** So that the loops have 1,000 and 10,000 items by default. */
 const ROWS_PER_ITEM = 3000;
+
+const OWN_TRIALS: Partial<Record<SuiteName, typeof syncTrials>> = { sync: syncTrials, processing: processingTrials };
 
 /** Adds what the options choose to `results`, and calls `save` after each piece. */
 export async function measureAll(stack: Stack, options: Options, results: Results, save: () => void): Promise<void> {
@@ -63,7 +66,7 @@ export async function measureAll(stack: Stack, options: Options, results: Result
     results.resume = await killAndResume(rig, await rig.load(MAIN_SHAPE, options.rows));
     record('resume');
   }
-  for (const [name, trial] of isSync ? syncTrials(rig, options, results) : []) {
+  for (const [name, trial] of OWN_TRIALS[options.suite]?.(rig, options, results) ?? []) {
     if (isWanted(name)) {
       await trial();
       record(name);

@@ -33,7 +33,7 @@ export function parseOptions(): Options {
     .addOption(
       new Option(
         '--suite <name>',
-        'others is MySQL and SQL Server, lake is Iceberg and Hive, sync is change capture and cursors',
+        'others is MySQL and SQL Server, lake is Iceberg and Hive, sync is change capture and cursors, processing is formulas, transforms and diffs',
       )
         .choices(Object.keys(SUITES))
         .default('postgresql'),
@@ -42,7 +42,7 @@ export function parseOptions(): Options {
     .option('--rounds <count>', 'runs of Penstock, its floor and the peers close to it', positive, 3)
     .option(
       '--only <regex>',
-      'cases by shape/route, such as lineitem/to-parquet; also resume, start-up and loop, or drain, lag and incremental',
+      'cases by shape/route, such as lineitem/to-parquet; also resume, start-up and loop, or a trial of sync or processing',
       pattern,
     )
     .option('--tools <regex>', 'tools by name, such as floor|penstock', pattern)

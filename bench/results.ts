@@ -101,6 +101,16 @@ export interface IncrementalResult {
   readonly probe: Probing;
 }
 
+export type DuelName =
+  'formulas' | 'quotients' | 'join' | 'few-groups' | 'every-row' | 'diff-postgres' | 'diff-parquet';
+
+/** Some work on a table, and the plain copies of it that were timed in between. */
+export interface DuelResult {
+  readonly rows: number;
+  readonly runs: Run[];
+  readonly copies: Run[];
+}
+
 export interface Results {
   readonly suite: SuiteName;
   machine?: string;
@@ -115,6 +125,7 @@ export interface Results {
   drains?: Record<string, DrainResult>;
   lag?: LagResult;
   incremental?: IncrementalResult;
+  duels?: Partial<Record<DuelName, DuelResult>>;
 }
 
 export function noResults(suite: SuiteName): Results {

@@ -18,6 +18,7 @@ const DEFINITIONS = {
   others: { cases: OTHER_DATABASE_CASES, rows: 1_000_000, marker: 'bench-others', hasTrials: false },
   lake: { cases: LAKE_CASES, rows: 3_000_000, marker: 'bench-lake', hasTrials: false },
   sync: { cases: [], rows: 1_000_000, marker: 'bench-sync', hasTrials: false },
+  processing: { cases: [], rows: 10_000_000, marker: 'bench-processing', hasTrials: false },
 } as const satisfies Record<string, Suite>;
 
 export type SuiteName = keyof typeof DEFINITIONS;

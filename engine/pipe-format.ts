@@ -11,7 +11,7 @@ type Pair = readonly [input: Column, target: TargetColumn];
 
 /** The bulk format in which the bytes can go straight through, if nothing changes the rows. */
 export function pipeFormatOf(
-  { inputs, outputs, filter, having, limit, replaceCharacters, spelling }: Transform,
+  { inputs, outputs, filter, having, hidden, limit, replaceCharacters, spelling }: Transform,
   source: SourceSchema['piping'],
   sink: Target['piping'],
 ): PipeFormat | undefined {
@@ -25,6 +25,7 @@ export function pipeFormatOf(
     pairs.length < outputs.length ||
     filter ||
     having ||
+    hidden ||
     limit !== undefined ||
     replaceCharacters.length > 0
   ) {

@@ -4,10 +4,11 @@ import { entryOf, fastestCompleteTool, median, peakOf, ratioOf, secondsOf } from
 import { type CaseResult, type CpuSeconds, type Entry, FLOOR, PENSTOCK, type Results } from '../results';
 import { otherDatabasesOf, ROUTES } from '../routes';
 import { SHAPES } from '../shapes';
-import { SUITES } from '../suites';
+import { SUITES, type SuiteName } from '../suites';
 import { CLOSE, LEAST_PATIENCE_SECONDS } from '../trials/race';
 import { formatFigure, section, table } from './markdown';
 import { peerSections } from './peers';
+import { processingSection, processingTargets } from './processing';
 import { syncSections, syncTargets } from './sync';
 import { type Reading, type Target, targetsOf, verdictOf } from './targets';
 
@@ -24,6 +25,8 @@ const CPU_TITLES: Record<keyof CpuSeconds, string> = {
   diskWait: 'Disk wait',
 };
 
+const OWN_TARGETS: Partial<Record<SuiteName, typeof targetsOf>> = { sync: syncTargets, processing: processingTargets };
+
 export function renderReport(results: Results): string {
   const cases = casesInOrder(results);
   return [
@@ -38,6 +41,7 @@ export function renderReport(results: Results): string {
     loopSection(results),
     startUpSection(results),
     ...syncSections(results),
+    processingSection(results),
     ...peerSections(results.peers, cases),
   ]
     .filter(Boolean)
@@ -49,7 +53,7 @@ export function casesInOrder({ suite, cases }: Results): CaseResult[] {
 }
 
 function targetsSection(results: Results): string {
-  const targets = results.suite === 'sync' ? syncTargets(results) : targetsOf(results);
+  const targets = (OWN_TARGETS[results.suite] ?? targetsOf)(results);
   const rows = targets.map((target) => [target.work, target.goal, verdictOf(target), measured(target)]);
   return section(
     'Targets',

@@ -2,7 +2,7 @@ import type { SourceColumn } from '../../connectors/columns';
 import { parseTypeName } from '../../connectors/type-names';
 import { Failure } from '../../definitions/failure';
 import { literalOf } from '../../definitions/formula/bind';
-import { call, columnNamed, type Formula } from '../../definitions/formula/syntax';
+import { call, columnNamed, type Formula, FormulaError } from '../../definitions/formula/syntax';
 import type { ComputedColumn } from '../../definitions/processing/columns';
 import { digest } from '../digest';
 import { typingScope } from '../formula/compile';
@@ -51,6 +51,9 @@ export function placing<Result>(place: string, work: () => Result): Result {
   try {
     return work();
   } catch (error) {
+    if (error instanceof FormulaError) {
+      throw new Failure('permanent', `${place}: ${error.message}`);
+    }
     throw error instanceof Failure ? new Failure(error.kind, `${place}: ${error.message}`) : error;
   }
 }

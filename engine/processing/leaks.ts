@@ -1,4 +1,5 @@
 import type { SelectedColumn, SourceTable } from '../../connectors/contract';
+import { SqlFailure } from '../../connectors/sql/failure';
 import { Failure } from '../../definitions/failure';
 import type { ReaderParameters } from '../../definitions/task';
 import type { Mapping } from '../mapping/map-columns';
@@ -55,19 +56,15 @@ function word(name: string): string {
   return String.raw`(?<!\w)${RegExp.escape(name)}(?!\w)`;
 }
 
-/** For a `catch` around a read. A source's message may quote a value, and only the names of columns are known not to be one. */
-export function withoutClearValues({
-  hidden,
-  inputs,
-}: Pick<Transform, 'hidden' | 'inputs'>): (error: unknown) => never {
+/** For a `catch` around any query of a masked table: a server's message about a value quotes it. */
+export function withoutClearValues({ hidden }: Pick<Transform, 'hidden'>): (error: unknown) => never {
   return (error) => {
-    if (!hidden || !(error instanceof Failure) || error.kind === 'startOver') {
+    const isAboutNoValue = error instanceof SqlFailure && error.category === undefined;
+    if (!hidden || !(error instanceof Failure) || error.kind === 'startOver' || isAboutNoValue) {
       throw error;
     }
-    const names = namesOf(inputs);
-    const message = error.message
-      .replace(/: ".*/s, ': ***')
-      .replace(/"[^"]*"|(?<!\w)'.*'/gs, (quoted) => (names.includes(quoted.slice(1, -1)) ? quoted : '***'));
-    throw new Failure(error.kind, message);
+    const [words, quoted] =
+      error instanceof SqlFailure ? [error.reason, /["'].*["']/s] : [error.message, /(?<!\w)'.*'/s];
+    throw new Failure(error.kind, error.message.replace(words, words.replace(quoted, '***')));
   };
 }

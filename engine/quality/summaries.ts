@@ -25,8 +25,12 @@ export async function narrowedByServers(
   const sources = { source: await tables.source.planner(), target: await tables.target.planner() };
   const namesAt = (side: Side, pairs: ComparedColumns['key']): string[] => pairs.map((pair) => pair[side].name);
   const isAsStored = (side: Side): boolean => {
-    const { derived = [], replaceCharacters } = tables[side].reading(namesAt(side, [...key, ...others])).transform;
-    return derived.length === 0 && replaceCharacters.length === 0;
+    const {
+      derived = [],
+      hidden,
+      replaceCharacters,
+    } = tables[side].reading(namesAt(side, [...key, ...others])).transform;
+    return derived.length === 0 && !hidden && replaceCharacters.length === 0;
   };
   if (!SIDES.every((side) => sources[side].summarize && isAsStored(side))) {
     return undefined;

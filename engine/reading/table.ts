@@ -15,7 +15,7 @@ import { namesOf } from '../mapping/names';
 import type { SourceSide } from '../mapping/offers';
 import { type Processed, processColumns } from '../processing/columns';
 import { forTables, refuseStrayEntries } from '../processing/entries';
-import { refuseLeaks } from '../processing/leaks';
+import { refuseLeaks, withoutClearValues } from '../processing/leaks';
 import type { Endpoint, Runtime } from '../runtime';
 import { neededFor } from '../values/derived';
 import type { Transform } from '../values/transform';
@@ -116,14 +116,16 @@ export async function processTable(
     ...{ described, reader, tables, side, processed, rules, planner },
     reading: (names) => ({ label, reader, tables, ...readingOf(side, processed, rules, new Set(names)) }),
     plan: async (transform, request) =>
-      (await planner()).plan({
-        columns: transform.inputs,
-        pruning: pruningOf(runtime, transform, signal),
-        secret: rules.hidden,
-        signal,
-        ...request,
-        maxSplits: reader.limit === undefined ? request.maxSplits : 1,
-      }),
+      (await planner())
+        .plan({
+          columns: transform.inputs,
+          pruning: pruningOf(runtime, transform, signal),
+          secret: rules.hidden,
+          signal,
+          ...request,
+          maxSplits: reader.limit === undefined ? request.maxSplits : 1,
+        })
+        .catch(withoutClearValues(rules)),
   };
 }
 

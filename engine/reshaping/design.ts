@@ -49,11 +49,12 @@ export async function designReshaping(
     const other = { scope, columns: all.at(-1)?.columns ?? [], label: described.label, table: tables.length - 1 };
     placing(`transform ${index + 1} (${transform.type})`, () => {
       for (const step of bindTransform(transform, side, other)) {
-        columns = distinctlyNamed(columnsAfterSteps([step], columns, all));
+        columns = columnsAfterSteps([step], columns, all);
         key = keyAfter(step, key);
         steps.push(step);
         followMasks(step, masks, processed.masks);
       }
+      refuseRepeatedNames(columns);
     });
     const strays = transform.type === 'union' ? other.columns.filter(({ name }) => !findByName(columns, name)) : [];
     notes.push(...sayOf(namesOf(strays), (list) => `The union skipped ${list}, which only ${other.label} has.`));
@@ -92,7 +93,7 @@ function followMasks(step: Step, masks: Map<string, string>, ofOther: ReadonlyMa
   }
 }
 
-function distinctlyNamed(columns: readonly SourceColumn[]): readonly SourceColumn[] {
+function refuseRepeatedNames(columns: readonly SourceColumn[]): void {
   const seen = new Set<string>();
   const repeated = columns.find(({ name }) => seen.has(name.toLowerCase()) || !seen.add(name.toLowerCase()));
   if (repeated) {
@@ -101,7 +102,6 @@ function distinctlyNamed(columns: readonly SourceColumn[]): readonly SourceColum
       `two columns would be named "${repeated.name}". Rename one: a join takes "prefix" or "columns" for that`,
     );
   }
-  return columns;
 }
 
 function keyAfter(step: Step, key: readonly string[]): readonly string[] {

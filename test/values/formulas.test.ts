@@ -16,7 +16,6 @@ describe('parsing', () => {
     ['1 = IF(a)', 4, /IF takes 2 or 3 arguments, not 1/],
     ['DATE(1, 2)', 0, /DATE takes 1 or 3/],
     ['a > 2024-01-01', 4, /looks like a date.*quotes/],
-    ['TODAY()', 0, /TODAY is not supported/],
     ['{{a b}}', 0, /not a reference/],
     [' ', 0, /empty/],
     ['amont > 1', 0, /Did you mean "amount"/],

@@ -4,6 +4,7 @@ import { plainFilesSql } from '../../../connectors/bulk/plain-spool';
 import type { Spool } from '../../../connectors/bulk/spool';
 import { ABOUT, type ChangeRows, type Spelling } from '../../../connectors/changes/batch';
 import type { Scan, SelectedColumn, Source } from '../../../connectors/contract';
+import { withoutClearValues } from '../../processing/leaks';
 import type { Transform } from '../../values/transform';
 import { asText, type Followed } from './capture';
 
@@ -64,7 +65,7 @@ export function keyFields(followed: Followed): string[] {
  * `changes`. `keys` is a table of those keys.
  */
 export async function readAgain(
-  { followed, snapshot, signal, source: describedSource }: TableChanges,
+  { followed, snapshot, signal, transform, source: describedSource }: TableChanges,
   keys: string,
   columns: readonly SelectedColumn[],
   spool: Spool,
@@ -94,7 +95,9 @@ export async function readAgain(
         snapshot,
         signal,
       };
-      const { query } = await source.read({ ...request, columns: [...columns, ...key].map(asText) }, spool);
+      const { query } = await source
+        .read({ ...request, columns: [...columns, ...key].map(asText) }, spool)
+        .catch(withoutClearValues(transform));
       await spool.query(`INSERT INTO again SELECT ${names.map((_, index) => `c${index}`)} FROM (${query})`);
     }
   }

@@ -3,7 +3,8 @@ import { Failure } from '../../../definitions/failure';
 import type { Incremental } from '../../../definitions/task';
 import { type CopyDesign, designCopy } from '../../design-copy';
 import { namesOf } from '../../mapping/names';
-import type { PlannedReads, Ties } from '../../protocol/load-plan';
+import { withoutClearValues } from '../../processing/leaks';
+import { firstTransformOf, type PlannedReads, type Ties } from '../../protocol/load-plan';
 import type { Runtime } from '../../runtime';
 import { incrementOf } from '../increment';
 import { cursorFor, onCursor, type SyncSubject } from '../subject';
@@ -31,15 +32,14 @@ export async function designByColumn(runtime: Runtime, subject: SyncSubject, sig
   const before: Reach = stored ?? { floor: start === undefined ? undefined : { value: start, inclusive: true } };
   const increment = incrementOf(subject, design, stored?.written);
   const ties = tiesOf(subject, design, column, stored);
+  const guarded = withoutClearValues(firstTransformOf(design.plan));
   const load = { mode: increment.mode, version: versionOf(design, column) };
   return {
     ...onCursor(design, subject, { kind: 'increment', ties }, load),
     async planReads(more): Promise<PlannedReads> {
       const [source, now] = [await design.planner(), Date.now()];
-      const { lineage, reach, awaited, blockers } = await (source as Required<Source>).gauge(
-        column,
-        signal,
-        async (gauge) => {
+      const { lineage, reach, awaited, blockers } = await (source as Required<Source>)
+        .gauge(column, signal, async (gauge) => {
           const highest = await gauge.highest({ from: before.floor && { ...before.floor, inclusive: true } });
           const lineage = await (stored ? checkTable(subject, stored, column.type, gauge, highest) : gauge.lineage());
           const terms = {
@@ -52,8 +52,8 @@ export async function designByColumn(runtime: Runtime, subject: SyncSubject, sig
             blind,
           };
           return { lineage, ...(await advance(gauge, stored ?? before, highest, terms)) };
-        },
-      );
+        })
+        .catch(guarded);
       const nulls = column.nullable && incremental.nulls !== 'skip';
       const reads = await planStretch(
         design,
@@ -63,7 +63,8 @@ export async function designByColumn(runtime: Runtime, subject: SyncSubject, sig
       const isIdle =
         increment.mayIdle &&
         (reads.isEmpty ||
-          (reach.top === before.top && (await hasOnlySeen(runtime, subject, source, ties, reads, signal))));
+          (reach.top === before.top &&
+            (await hasOnlySeen(runtime, subject, source, ties, reads, signal).catch(guarded))));
       const state: Watermark = {
         ...{ column: column.name, type: column.type, top: reach.top, floor: reach.floor, awaited, lineage },
         ...{ written: increment.after(isIdle), identity: { by: ties.by, names: namesOf(ties.identity) } },
