@@ -17,6 +17,15 @@ export function trimmed(text: string): string {
   return `trim(${text}, ${literal(SPACES)})`;
 }
 
+/** As `trimmed`, and several times as fast where most values have nothing to trim. `text` is repeated. */
+export function trimmedIfNeeded(text: string): string {
+  const ends = [...SPACES].flatMap((space) => [
+    `prefix(${text}, ${literal(space)})`,
+    `suffix(${text}, ${literal(space)})`,
+  ]);
+  return `if(${ends.join(' OR ')}, ${trimmed(text)}, ${text})`;
+}
+
 export function matches(text: string, pattern: string): string {
   return `regexp_full_match(${text}, ${literal(pattern)})`;
 }

@@ -1,6 +1,8 @@
 import type { LogicalType } from '../columns';
 
 export const MAX_DECIMAL_DIGITS = 38;
+/** A decimal of up to so many digits is one 64-bit number. */
+export const LONG_DIGITS = 18;
 
 export function identifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;

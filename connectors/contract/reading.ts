@@ -33,7 +33,7 @@ export interface Source {
    */
   planKeys?(key: readonly SourceColumn[], values: readonly (readonly string[])[]): Pick<ReadPlan, 'splits' | 'shared'>;
   /** Follows `describe` on the same object, of one table. Its server sums up these columns, so that no row is sent. */
-  summarize?(key: readonly string[], others: readonly string[], signal: AbortSignal): Promise<Summary>;
+  summarize?(key: readonly SourceColumn[], others: readonly SourceColumn[], signal: AbortSignal): Promise<Summary>;
   /** Ends what frozen attempts of this load still hold open. */
   release?(key: string): Promise<void>;
   /** Removes what `plan` has written for a load that is over. May be repeated. */
@@ -42,7 +42,7 @@ export interface Source {
 
 /** The rows of a table, in buckets by their key. */
 export interface Summary {
-  /** Under one method, buckets with equal digests have equal rows. Equal rows may still have different digests. */
+  /** Under one method and for like types, buckets with equal digests have equal rows. Equal rows may still have different digests. */
   readonly method: string;
   readonly buckets: ReadonlyMap<number, { readonly rows: number; readonly digest: string }>;
   /** For the rows of some buckets. */

@@ -3,6 +3,7 @@ import { Failure } from '../../definitions/failure';
 import type { ReaderParameters } from '../../definitions/task';
 import { paced } from '../bulk/paced';
 import type { Spool } from '../bulk/spool';
+import type { SourceColumn } from '../columns';
 import type {
   Attempt,
   DescribeRequest,
@@ -27,8 +28,8 @@ import { hasCode } from './errors';
 import { binarySql, pipedSql } from './select';
 import type { Session } from './session';
 import { survey } from './splits';
-import { bucketSql, summarize } from './summary';
-import { quoteIdentifier, sqlValue } from './words';
+import { summarize } from './summary';
+import { sqlValue } from './words';
 
 const CONSISTENT = 'begin isolation level repeatable read read only';
 
@@ -85,12 +86,17 @@ export class PostgresSource extends SqlSource<Session, Relation> {
     });
   }
 
-  async summarize(key: readonly string[], others: readonly string[], signal: AbortSignal): Promise<Summary> {
-    const [keySql, othersSql] = [key.map(quoteIdentifier), others.map(quoteIdentifier)];
+  async summarize(
+    key: readonly SourceColumn[],
+    others: readonly SourceColumn[],
+    signal: AbortSignal,
+  ): Promise<Summary> {
+    const { bucket, ...summary } = await this.database.use({ signal }, (session) =>
+      summarize(session, this.selection, key, others),
+    );
     return {
-      ...(await this.database.use({ signal }, (session) => summarize(session, this.selection, keySql, othersSql))),
-      plan: (buckets) =>
-        this.planWhere(buckets.length > 0 ? `${bucketSql(keySql)} in (${buckets.join(', ')})` : 'false'),
+      ...summary,
+      plan: (buckets) => this.planWhere(buckets.length > 0 ? `${bucket} in (${buckets.join(', ')})` : 'false'),
     };
   }
 

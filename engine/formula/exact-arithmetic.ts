@@ -1,13 +1,14 @@
 import { duckdbType, MAX_DECIMAL_DIGITS } from '../../connectors/bulk/sql';
 import { type Digits, digitsOf, type LogicalType } from '../../connectors/columns';
 import type { Arithmetic } from '../../definitions/formula/syntax';
+import { textOf } from '../values/canonical-text';
+import type { Rounding } from '../values/value';
 import { typed } from './coerce';
 import { fromUnits, scaleOf, shortest, unitsOf } from './digits';
+import { decimalQuotient, QUOTIENT_SCALE, textQuotient } from './quotient';
 import { failingWhen, isLost, NUMERIC, type Operand, resultOf, type Scope } from './term';
 
 export type Pair = readonly [Operand, Operand];
-
-export const QUOTIENT_SCALE = 16;
 
 export const TOO_MANY_DIGITS = `the calculation needs more than ${MAX_DECIMAL_DIGITS} digits.`;
 
@@ -19,9 +20,16 @@ export function calculateExactly(operator: Arithmetic, operands: Pair, scope: Sc
   if (!fits || fits.precision > MAX_DECIMAL_DIGITS) {
     return overDigits(operator, operands, NUMERIC, scope, position);
   }
-  return operator === '/' || operands.some(({ type }) => type.kind === 'numeric')
-    ? overDigits(operator, operands, { kind: 'numeric', fits }, scope, position)
-    : overDecimals(operator, operands, fits, scope, position);
+  const numeric: LogicalType = { kind: 'numeric', fits };
+  const decimal = (operator === '/' ? divideDecimals : overDecimals)(operator, operands, fits, scope, position);
+  if (!decimal) {
+    return overDigits(operator, operands, numeric, scope, position);
+  }
+  if (operator !== '/' && operands.every(({ type }) => type.kind !== 'numeric')) {
+    return decimal;
+  }
+  const sql = scope.define(shortest(textOf(decimal)));
+  return { ...decimal, sql, type: numeric, form: 'text', decimal: { ...decimal, of: sql } };
 }
 
 /** The most digits that an operand can have. A whole literal has only those that are written. */
@@ -63,6 +71,27 @@ function overDecimals(
   return checkDivisor(operator, resultOf(sql, type, numbers, scope), numbers, scope, position);
 }
 
+function divideDecimals(
+  operator: Arithmetic,
+  operands: Pair,
+  fits: { readonly precision: number; readonly scale: number },
+  scope: Scope,
+  position: number,
+): (Operand & { readonly rounded: Rounding }) | undefined {
+  const type: LogicalType = { kind: 'decimal', ...fits };
+  const numbers = operands.map((operand) => typed(operand, operand.type, scope)) as [Operand, Operand];
+  const rounded = decimalQuotient(
+    numbers.map((number) => ({ sql: number.sql, ...(boundsOf(number) as Digits) })),
+    scope,
+  );
+  return (
+    rounded && {
+      ...checkDivisor(operator, resultOf(rounded(fits), type, numbers, scope), numbers, scope, position),
+      rounded,
+    }
+  );
+}
+
 /** Each row has a scale of its own, so the numbers are taken apart into whole units and that scale. */
 function overDigits(operator: Arithmetic, operands: Pair, type: LogicalType, scope: Scope, position: number): Operand {
   const numbers = operands.map((operand) => finiteText(operand, scope)) as [Operand, Operand];
@@ -72,7 +101,7 @@ function overDigits(operator: Arithmetic, operands: Pair, type: LogicalType, sco
   const [first, second] = numbers.map(({ sql }) => scope.define(unitsOf(sql, operator === '*' ? scaleOf(sql) : scale)));
   const sql =
     operator === '/'
-      ? quotient(first as string, second as string, scope)
+      ? textQuotient(first as string, second as string, scope)
       : fromUnits(scope.define(`try(${first} ${operator} ${second})`), scale);
   const result: Operand = { ...resultOf(sql, type, numbers, scope), form: 'text' };
   const divided = checkDivisor(operator, result, numbers, scope, position);
@@ -99,31 +128,4 @@ export function finiteText(operand: Operand, scope: Scope): Operand {
   const text = resultOf(shortest(number.sql), NUMERIC, [number], scope);
   const isSpecial = `${text.sql} IN ('NaN', 'Infinity', '-Infinity')`;
   return failingWhen(text, isSpecial, 'the value is not a finite number.', operand.position, scope);
-}
-
-/** The text of `dividend / divisor`, rounded half away from zero. DuckDB's own quotient is a double. */
-function quotient(dividend: string, divisor: string, { define }: Scope): string {
-  const one = 10n ** BigInt(QUOTIENT_SCALE);
-  const [size, part] = [`abs(${dividend})::UHUGEINT`, `nullif(abs(${divisor}), 0)::UHUGEINT`];
-  const halves = scaledQuotient(`(${size} % ${part})`, 2n * one, part);
-  const fraction = define(`(${halves}::BIGINT + 1) // 2`);
-  const whole = `(${size} // ${part})::HUGEINT + ${fraction} // ${one}`;
-  const decimals = `lpad((${fraction} % ${one})::VARCHAR, ${QUOTIENT_SCALE}, '0')`;
-  return shortest(`if((${dividend} < 0) <> (${divisor} < 0), '-', '') || (${whole}) || '.' || ${decimals}`);
-}
-
-/**
- * `rest * factor // divisor` for a rest below the divisor. Where the product would pass 128 bits it is built up bit by
- * bit of the factor, and divided at each step.
- */
-function scaledQuotient(rest: string, factor: bigint, divisor: string): string {
-  const unsigned = (value: bigint): string => `'${value}'::UHUGEINT`;
-  const doubled = `(state.rest + state.rest + if(bit = '1', ${rest}, ${unsigned(0n)}))`;
-  const stepwise = `list_reduce(
-    string_split('${factor.toString(2)}', ''),
-    lambda state, bit: {'whole': state.whole + state.whole + ${doubled} // ${divisor}, 'rest': ${doubled} % ${divisor}},
-    {'whole': ${unsigned(0n)}, 'rest': ${unsigned(0n)}}
-  ).whole`;
-  const largest = unsigned((2n ** 128n - 1n) / factor);
-  return `(CASE WHEN ${rest} > ${largest} THEN ${stepwise} ELSE try(${rest} * ${unsigned(factor)}) // ${divisor} END)`;
 }

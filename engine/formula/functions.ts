@@ -1,4 +1,4 @@
-import { trimmed } from '../../connectors/bulk/spelling';
+import { trimmed, trimmedIfNeeded } from '../../connectors/bulk/spelling';
 import type { LogicalType } from '../../connectors/columns';
 import type { Operation } from '../../definitions/formula/syntax';
 import { absolute, calculate, opposite } from './arithmetic';
@@ -38,7 +38,7 @@ export const OPERATIONS: Record<Operation, Compiler> = {
   ISBLANK: overText(BOOLEAN, (text) => `coalesce(${trimmed(text)} = '', true)`),
   UPPER: overText(TEXT, (text) => `upper(${text})`),
   LOWER: overText(TEXT, (text) => `lower(${text})`),
-  TRIM: overText(TEXT, trimmed),
+  TRIM: overText(TEXT, trimmedIfNeeded),
   LENGTH: overText(BIGINT, (text) => `length(${text})`),
   CONCAT: overText(TEXT, (...texts) => `concat(${texts.join(', ')})`),
   SPLIT: splitPart,

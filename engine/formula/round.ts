@@ -1,4 +1,4 @@
-import { MAX_DECIMAL_DIGITS } from '../../connectors/bulk/sql';
+import { duckdbType, LONG_DIGITS, MAX_DECIMAL_DIGITS } from '../../connectors/bulk/sql';
 import type { LogicalType } from '../../connectors/columns';
 import { convert } from '../values/convert';
 import type { Value } from '../values/value';
@@ -15,6 +15,10 @@ const LONG_WHOLE_NUMBER: LogicalType = { kind: 'decimal', precision: 400, scale:
 export function round([operand, digits]: Operands, scope: Scope, position: number): Operand {
   const number = asNumber(operand, scope);
   const places = placesOf(digits ?? (literalAs('0', 'number', position) as Operand), scope);
+  const decimal = roundDecimal(number, places, scope);
+  if (decimal) {
+    return decimal;
+  }
   const source = isFloat(number) ? typed(number, DOUBLE, scope) : finiteText(number, scope);
   const [sql, type] = isFloat(number)
     ? [roundFloat(source, places, scope), DOUBLE]
@@ -24,6 +28,33 @@ export function round([operand, digits]: Operands, scope: Scope, position: numbe
   return failingWhen(result, isLost(result, [source, places]), message, position, scope);
 }
 
+/** DuckDB's own cast rounds as we do, where a decimal holds both the number and the result. */
+function roundDecimal(number: Operand, places: Operand, scope: Scope): Operand | undefined {
+  const [bounds, scale] = [boundsOf(number), Number(places.literal ?? Number.NaN)];
+  if (
+    !bounds ||
+    !Number.isInteger(scale) ||
+    scale < 0 ||
+    bounds.whole + 1 + Math.max(bounds.scale, scale) > MAX_DECIMAL_DIGITS
+  ) {
+    return undefined;
+  }
+  const type: LogicalType = { kind: 'decimal', precision: bounds.whole + 1 + scale, scale };
+  const { decimal } = number;
+  if (decimal?.of === number.sql && decimal.rounded && scale <= bounds.scale) {
+    return resultOf(decimal.rounded(type), type, [number], scope);
+  }
+  const value = typed(number, number.type, scope);
+  const [rounded, room] = [`::${duckdbType(type)}`, LONG_DIGITS - 1 - bounds.scale];
+  // Most values of a wide type fit 64 bits, in which a division takes a tenth of the time.
+  const narrowly = `${value.sql}::DECIMAL(${LONG_DIGITS},${bounds.scale})::DECIMAL(${LONG_DIGITS},${scale})${rounded}`;
+  const mayNarrow = bounds.whole > room + 1 && room > 0 && scale < bounds.scale;
+  const sql = mayNarrow
+    ? `if(abs(${value.sql}) < ${10n ** BigInt(room)}, ${narrowly}, ${value.sql}${rounded})`
+    : value.sql + rounded;
+  return resultOf(sql, type, [value], scope);
+}
+
 function placesOf(digits: Operand, scope: Scope): Operand {
   const places = asWholeNumber(digits, scope);
   const isOutside = `${places.sql} NOT BETWEEN -${MAX_DECIMAL_DIGITS} AND ${MAX_DECIMAL_DIGITS}`;
@@ -31,9 +62,17 @@ function placesOf(digits: Operand, scope: Scope): Operand {
   return failingWhen(places, isOutside, message, digits.position, scope);
 }
 
+/** Far from a half, the float's own arithmetic gives the same. Only the other rows go by their text. */
 function roundFloat(float: Operand, places: Operand, scope: Scope): string {
-  const rounded = rounding(atPlaces(rounding(float, NUMERIC, scope), places, scope), DOUBLE, scope);
-  return `if(isfinite(${float.sql}) OR ${places.sql} IS NULL, ${rounded.sql}, ${float.sql})`;
+  const factor = `pow(10, ${places.sql})`;
+  const scaled = scope.define(
+    `CASE WHEN ${places.sql} BETWEEN 0 AND 15 AND abs(${float.sql}) < 1e12 THEN ${float.sql} * ${factor} END`,
+  );
+  const isPlain = scope.define(`coalesce(abs(${scaled}) < 1e12 AND abs(${scaled} - round(${scaled})) < 0.499, false)`);
+  const doubted = { ...float, sql: scope.define(`if(${isPlain}, NULL, ${float.sql})`) };
+  const rounded = rounding(atPlaces(rounding(doubted, NUMERIC, scope), places, scope), DOUBLE, scope);
+  return `CASE WHEN ${isPlain} THEN round(${scaled}) / ${factor} + 0
+    WHEN isfinite(${float.sql}) OR ${places.sql} IS NULL THEN ${rounded.sql} ELSE ${float.sql} END`;
 }
 
 /** The result is a decimal of that scale where the number of places is the same in every row. */

@@ -1,4 +1,4 @@
-import { duckdbType } from '../../connectors/bulk/sql';
+import { duckdbType, LONG_DIGITS } from '../../connectors/bulk/sql';
 import { digitsOf, type LogicalType, type SourceColumn } from '../../connectors/columns';
 import type { Scope } from '../formula/term';
 import { asKey, comparedType } from '../reshaping/keys';
@@ -11,9 +11,6 @@ export interface ComparedColumns {
   readonly key: readonly Both<SourceColumn>[];
   readonly others: readonly Both<SourceColumn>[];
 }
-
-/** Decimals up to this size are one 64-bit number in DuckDB. */
-const SHORT_DIGITS = 18;
 
 /**
  * A SELECT of the key's texts as `k0`, `k1`, …, and a hash of each other column as `h0`, `h1`, … Equal values give the
@@ -55,6 +52,6 @@ export function digestsOf(
 /** DuckDB folds the halves of a 128-bit value together, so that 0 and -1 have one hash. */
 function hashesWell(type: LogicalType): boolean {
   const digits = type.kind === 'integer' ? undefined : digitsOf(type);
-  const isWide = digits !== undefined && digits.whole + digits.scale > SHORT_DIGITS;
+  const isWide = digits !== undefined && digits.whole + digits.scale > LONG_DIGITS;
   return !isWide && duckdbType(type) !== 'UUID' && type.kind !== 'nested';
 }

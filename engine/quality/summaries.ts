@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sum } from '../../connectors/bulk/sum';
+import type { SourceColumn } from '../../connectors/columns';
 import type { Summary } from '../../connectors/contract';
 import { inLanes } from '../lanes';
+import { namesOf } from '../mapping/names';
 import type { SplitReading } from '../reading/splits';
 import type { OpenTable } from '../reading/table';
 import type { ComparedColumns } from './row-digests';
@@ -23,20 +25,20 @@ export async function narrowedByServers(
   { key, others }: ComparedColumns,
 ): Promise<Narrowed | undefined> {
   const sources = { source: await tables.source.planner(), target: await tables.target.planner() };
-  const namesAt = (side: Side, pairs: ComparedColumns['key']): string[] => pairs.map((pair) => pair[side].name);
+  const columnsAt = (side: Side, pairs: ComparedColumns['key']): SourceColumn[] => pairs.map((pair) => pair[side]);
   const isAsStored = (side: Side): boolean => {
     const {
       derived = [],
       hidden,
       replaceCharacters,
-    } = tables[side].reading(namesAt(side, [...key, ...others])).transform;
+    } = tables[side].reading(namesOf(columnsAt(side, [...key, ...others]))).transform;
     return derived.length === 0 && !hidden && replaceCharacters.length === 0;
   };
-  if (!SIDES.every((side) => sources[side].summarize && isAsStored(side))) {
+  if (![...key, ...others].every(isAlike) || !SIDES.every((side) => sources[side].summarize && isAsStored(side))) {
     return undefined;
   }
   const [source, target] = (await inLanes(SIDES, streams, async (side) =>
-    sources[side].summarize?.(namesAt(side, key), namesAt(side, others), signal),
+    sources[side].summarize?.(columnsAt(side, key), columnsAt(side, others), signal),
   )) as [Summary, Summary];
   const all = new Set([...source.buckets.keys(), ...target.buckets.keys()]);
   const isEqual = (bucket: number): boolean =>
@@ -49,4 +51,11 @@ export async function narrowedByServers(
     plans: { source: async () => source.plan(differing), target: async () => target.plan(differing) },
     equalRows: sum(equal.map((bucket) => source.buckets.get(bucket)?.rows ?? 0)),
   };
+}
+
+function isAlike({ source, target }: Both<SourceColumn>): boolean {
+  const { kind } = source.type;
+  return kind === 'text' || kind === 'decimal'
+    ? kind === target.type.kind
+    : isDeepStrictEqual(source.type, target.type);
 }

@@ -74,15 +74,16 @@ async function totalsOf(
   const files: string[] = [];
   await withRows(inspection, table, namesOf([...summed, ...(time ? [time] : [])]), (each) =>
     each(async (rows, own) => {
-      const { file } = await benchIn(own).apply((context) => aggregatePartly(grouping, rows, context), []);
-      files.push(await moveInto(spool, file));
+      const bench = benchIn(own);
+      const part = await bench.apply((context) => aggregatePartly(grouping, rows, context));
+      files.push(await moveInto(spool, await bench.pack(part)));
     }),
   );
   const days = rowsIn(files, partColumns);
   const parts = time
     ? { ...days, query: `SELECT * REPLACE (date_trunc('${by}', c0)::DATE AS c0) FROM (${days.query})` }
     : days;
-  const whole = await benchIn(spool).apply((context) => aggregateWholly(grouping, parts, context), []);
+  const whole = await benchIn(spool).apply((context) => aggregateWholly(grouping, parts, context));
   const texts = whole.columns.map((column, index) => textOf({ ...column, sql: `c${index}` }));
   const [period, ...numbers] = time ? texts : ['NULL', ...texts];
   const found = (await spool.query(`SELECT ${[period, ...numbers.map(shortest)]} FROM (${whole.query})`)) as (

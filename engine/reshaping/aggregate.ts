@@ -5,7 +5,7 @@ import type { AggregateFunction } from '../../definitions/processing/transforms'
 import { calculate } from '../formula/arithmetic';
 import { sortKey } from '../formula/comparisons';
 import { compileCondition, compileFormula, typingScope } from '../formula/compile';
-import { QUOTIENT_SCALE } from '../formula/exact-arithmetic';
+import { QUOTIENT_SCALE } from '../formula/quotient';
 import { BIGINT, firstFailure, type Operand, type Scope } from '../formula/term';
 import { asKey, comparedType, isLongNumber } from './keys';
 import { listOf, type NamedTerm, project, type Rows, type StepContext, termsOf } from './rows';

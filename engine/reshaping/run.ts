@@ -8,7 +8,7 @@ import type { Runtime } from '../runtime';
 import { listOf, type Rows, type StepContext } from './rows';
 import { columnsAfterSteps, compileStep, type Reshaping, type Step } from './steps';
 import { united } from './union';
-import { rowsIn, type StoredRows, Workbench } from './workbench';
+import { type CountedRows, type HeldRows, rowsIn, Workbench } from './workbench';
 
 export interface Reshaped {
   /** Of the split's table. */
@@ -16,9 +16,6 @@ export interface Reshaped {
   /** Absent where the rows wait in a parcel. */
   readonly scan?: Scan;
 }
-
-/** Rows, with the files that hold them. */
-type Held = Rows & { readonly files: readonly string[] };
 
 /** Takes one split through its part of a load's transforms. */
 export class SplitReshaping {
@@ -53,15 +50,19 @@ export class SplitReshaping {
     if (table === undefined) {
       const columns = columnsAfterSteps(steps.slice(0, barrier), tables[0].columns, tables);
       const waiting = await this.#fetch((each) => this.#flows(each), columns);
-      return { rowsRead: 0, scan: this.#scanOf(await this.#through(waiting, barrier, steps.length)) };
+      return { rowsRead: 0, scan: this.#scanOf((await this.#through(waiting, barrier, steps.length)) as CountedRows) };
     }
     const { entered: rowsRead, ...read } = await this.#readTable(table, own);
-    const rows = await this.#through(held(read), this.#flows(table) ? this.#entryOf(table) : barrier, barrier);
+    const rows = await this.#through(read, this.#flows(table) ? this.#entryOf(table) : barrier, barrier);
     if (!waits) {
       return { rowsRead, scan: this.#scanOf(rows) };
     }
     const { key, index: split, attempt, signal } = this.#read;
-    await this.#runtime.store.parcels.put({ key, purpose: 'rows', split, attempt }, rows.file, signal);
+    await this.#runtime.store.parcels.put(
+      { key, purpose: 'rows', split, attempt },
+      await this.#bench.pack(rows),
+      signal,
+    );
     return { rowsRead };
   }
 
@@ -99,25 +100,22 @@ export class SplitReshaping {
     return place < this.#leg.barrier && this.#reshaping.steps[place]?.kind !== 'join';
   }
 
-  async #through(start: Held & Partial<StoredRows>, from: number, to: number): Promise<StoredRows> {
-    const { steps } = this.#reshaping;
-    const { waits } = this.#leg;
-    let rows = start;
+  async #through<Start extends HeldRows>(start: Start, from: number, to: number): Promise<Start | CountedRows> {
+    let rows: Start | CountedRows = start;
     for (let place = from; place < to; place++) {
-      const step = steps[place] as Step;
+      const [step, before] = [this.#reshaping.steps[place] as Step, rows];
       const other = await this.#otherRows(step, place);
       const compile = (context: StepContext): Rows =>
         step.kind === 'union' && step.table === this.#leg.table
-          ? united(step, rows, 'other', context)
-          : compileStep(step, rows, other, context);
-      const spent = [...rows.files, ...(other?.files ?? [])];
-      rows = held(await this.#bench.apply(compile, spent, { compress: waits && place === to - 1 }));
+          ? united(step, before, 'other', context)
+          : compileStep(step, before, other, context);
+      rows = await this.#bench.apply(compile, other ? [before, other] : [before]);
     }
-    return from < to ? (rows as StoredRows) : this.#bench.apply(() => rows, rows.files, { compress: waits });
+    return rows;
   }
 
   /** Before the barrier, the other side of a union has splits of its own. */
-  async #otherRows(step: Step, place: number): Promise<Held | undefined> {
+  async #otherRows(step: Step, place: number): Promise<HeldRows | undefined> {
     if (!('table' in step) || (step.kind === 'union' && place < this.#leg.barrier)) {
       return undefined;
     }
@@ -125,7 +123,7 @@ export class SplitReshaping {
   }
 
   /** The parcels that the splits of some tables have left. */
-  async #fetch(isWanted: (table: number) => boolean, columns: Rows['columns']): Promise<Held> {
+  async #fetch(isWanted: (table: number) => boolean, columns: Rows['columns']): Promise<HeldRows> {
     const { key, signal } = this.#read;
     const { splits, parcels } = this.#runtime.store;
     const files: string[] = [];
@@ -142,18 +140,14 @@ export class SplitReshaping {
         files.push(file);
       }
     }
-    return { ...rowsIn(files, columns), files };
+    return rowsIn(files, columns);
   }
 
-  #scanOf({ query, columns, count }: StoredRows): Scan {
+  #scanOf({ query, columns, count }: CountedRows): Scan {
     const values = this.#load.plan.transform.inputs.map(({ name }) => ({
       sql: `c${columns.findIndex((column) => column.name === name)}`,
     }));
     const list = [listOf(values), 'NULL::VARCHAR AS origin'].filter(Boolean).join(', ');
     return { rows: count, query: `SELECT ${list} FROM (${query})` };
   }
-}
-
-function held<Stored extends StoredRows>(rows: Stored): Stored & Held {
-  return { ...rows, files: [rows.file] };
 }

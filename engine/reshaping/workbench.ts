@@ -11,26 +11,34 @@ import { textOf } from '../values/canonical-text';
 import { RowLog } from '../values/row-log';
 import { listOf, type Rows, type StepContext } from './rows';
 
-export interface StoredRows extends Rows {
-  readonly file: string;
+/** Rows that a spool holds. */
+export interface HeldRows extends Rows {
+  discard(): Promise<unknown>;
+}
+
+export interface CountedRows extends HeldRows {
   readonly count: number;
 }
 
 /** DuckDB holds a row group in memory several times over. */
 const GROUP_BYTES = 12 * 1024 * 1024;
 
-let files = 0;
+let names = 0;
 
-/** The rows of some files that a `Workbench` has written. */
-export function rowsIn(paths: readonly string[], columns: readonly SourceColumn[]): Rows {
+/** The rows of some files that `pack` has written. */
+export function rowsIn(paths: readonly string[], columns: readonly SourceColumn[]): HeldRows {
   const values = columns.map(({ type, form }, index) => ({
     sql: `c${index}::${form === 'typed' ? duckdbType(type) : 'VARCHAR'}`,
   }));
-  return { columns, query: `SELECT ${listOf(values)} FROM ${plainFilesSql(paths)}` };
+  return {
+    columns,
+    query: `SELECT ${listOf(values)} FROM ${plainFilesSql(paths)}`,
+    discard: () => Promise.all(paths.map((path) => rm(path))),
+  };
 }
 
 /**
- * Takes rows from file to file in a spool, a query at a time. So DuckDB cannot skip a row that would be dirty, and has all
+ * Takes rows from table to table in a spool, a query at a time. So DuckDB cannot skip a row that would be dirty, and has all
  * its memory for one join or aggregate.
  */
 export class Workbench {
@@ -53,7 +61,7 @@ export class Workbench {
     { label, transform, columns }: TableReading,
     scan: Scan,
     maskingKey: string | undefined,
-  ): Promise<StoredRows & { entered: number }> {
+  ): Promise<CountedRows & { entered: number }> {
     const batch = createBatch(transform, scan, this.#spool, maskingKey);
     const values = columns.map((_, index) => ({ sql: `v${index}` }));
     const stored = await this.#store({
@@ -75,12 +83,8 @@ export class Workbench {
     return { ...stored, entered };
   }
 
-  /** Runs what `compile` gives, and removes the files in `spent`. */
-  async apply(
-    compile: (context: StepContext) => Rows,
-    spent: readonly string[],
-    { compress = false } = {},
-  ): Promise<StoredRows> {
+  /** Runs what `compile` gives, and then discards the rows in `spent`. */
+  async apply(compile: (context: StepContext) => Rows, spent: readonly HeldRows[] = []): Promise<CountedRows> {
     const logs = new Map<RowLog, readonly SourceColumn[]>();
     const rows = compile({
       ...this.#context,
@@ -90,7 +94,7 @@ export class Workbench {
         return log.reject([message, ...columns.map((column, index) => textOf({ ...column, sql: `c${index}` }))]);
       },
     });
-    const stored = await this.#store(rows, compress);
+    const stored = await this.#store(rows);
     for (const [log, columns] of logs) {
       for await (const page of log.rejects()) {
         await this.#reject(
@@ -102,15 +106,28 @@ export class Workbench {
         );
       }
     }
-    await Promise.all(spent.map((file) => rm(file)));
+    for (const each of spent) {
+      await each.discard();
+    }
     return stored;
   }
 
-  async #store({ query, columns }: Rows, compress = false): Promise<StoredRows> {
-    const file = this.#spool.file(`rows-${files++}.parquet`);
-    const options = `FORMAT parquet, ROW_GROUP_SIZE_BYTES ${GROUP_BYTES}, PRESERVE_ORDER false, DICTIONARY_SIZE_LIMIT ${compress ? 4096 : 0},
-      COMPRESSION ${compress ? 'zstd, COMPRESSION_LEVEL 1' : 'uncompressed'}`;
-    const [[count] = []] = await this.#spool.query(`COPY (${query}) TO ${literal(file)} (${options})`);
-    return { ...rowsIn([file], columns), file, count: Number(count) };
+  /** Writes rows to a file that can leave the spool. */
+  async pack({ query }: Rows): Promise<string> {
+    const file = this.#spool.file(`rows-${names++}.parquet`);
+    await this.#spool.query(`COPY (${query}) TO ${literal(file)} (FORMAT parquet, PRESERVE_ORDER false,
+      ROW_GROUP_SIZE_BYTES ${GROUP_BYTES}, DICTIONARY_SIZE_LIMIT 4096, COMPRESSION zstd, COMPRESSION_LEVEL 1)`);
+    return file;
+  }
+
+  async #store({ query, columns }: Rows): Promise<CountedRows> {
+    const table = `rows_${names++}`;
+    const [[count] = []] = await this.#spool.query(`CREATE TEMP TABLE ${table} AS ${query}`);
+    return {
+      columns,
+      query: `FROM ${table}`,
+      count: Number(count),
+      discard: () => this.#spool.query(`DROP TABLE ${table}`),
+    };
   }
 }

@@ -18,11 +18,13 @@ export interface Converted extends Value {
 export type Outcome = Pick<Converted, 'sql' | 'failed'>;
 
 /** The SQL never throws, whatever the value. */
-export function convert(value: Value, type: LogicalType, form: OutputForm, rules: Rules, define: Define): Converted {
+export function convert(given: Value, type: LogicalType, form: OutputForm, rules: Rules, define: Define): Converted {
   const held = duckdbType(type) === 'VARCHAR' ? 'text' : form;
+  const { decimal } = given;
+  const value = held === 'typed' && decimal?.of === given.sql && widens(decimal.type, type) ? decimal : given;
   const fits = value.form === 'loose' ? type.kind === 'text' && type.length === undefined : widens(value.type, type);
   const outcome = (fits && widened(value, type, held, define)) || parsed(value, type, held, rules, define);
-  return { ...outcome, type, form, constant: value.constant ?? false };
+  return { ...outcome, type, form, constant: given.constant ?? false };
 }
 
 /** The short ways, for a value that is known to fit. */

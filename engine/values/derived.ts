@@ -23,8 +23,8 @@ export function withDerived(before: Scope, derived: readonly Derived[]): { scope
   const scope = { ...before, columns };
   const terms = derived.map(({ name, formula, type: wanted }): Term => {
     const result = compileFormula(formula, scope);
-    const { sql, type, form, failure } = wanted ? typed(result, wanted, scope) : result;
-    const computed = { sql: scope.define(sql), type, form, failure };
+    const { sql, type, form, failure, decimal } = wanted ? typed(result, wanted, scope) : result;
+    const computed = { sql: scope.define(sql), type, form, failure, decimal };
     const place = columns.findIndex((column) => column.name === name);
     columns[place < 0 ? columns.length : place] = { name, type, form, nullable: true, computed };
     return computed;

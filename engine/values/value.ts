@@ -14,7 +14,12 @@ export interface Value {
   readonly form: Form;
   /** Whether it is the same in every row. */
   readonly constant?: boolean;
+  /** The decimal that the text `of` was printed from. It counts for as long as that is this value's `sql`. */
+  readonly decimal?: (Value & { readonly of: string; readonly rounded?: Rounding }) | undefined;
 }
+
+/** SQL for a number as a decimal of no more places than it has, where that is quicker than a cast. */
+export type Rounding = (decimal: { readonly precision: number; readonly scale: number }) => string;
 
 export interface Rules {
   readonly spelling: Spelling;

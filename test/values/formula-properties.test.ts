@@ -51,6 +51,8 @@ const withoutEndingZeros = (text: string | null) => text?.replace(/^(-?\d+)\.0+$
 describe.each([
   ['bigint', 'typed', numbers(18, fc.constant(0))],
   ['decimal(9,2)', 'typed', numbers(9, fc.constant(2))],
+  ['decimal(15,3)', 'typed', numbers(15, fc.constant(3))],
+  ['decimal(30,4)', 'typed', numbers(30, fc.constant(4))],
   ['decimal(18,17)', 'text', numbers(18, fc.constant(17))],
   ['decimal(38,18)', 'typed', numbers(38, fc.constant(18))],
   ['text', 'loose', numbers(39, fc.integer({ min: 0, max: 20 }))],
@@ -68,6 +70,19 @@ describe.each([
     );
   });
 
+  test.each([0, 2])('ROUND(a, %i)', async (places) => {
+    const numbers = await sample(values.filter(({ units, scale }) => size(units) < power(35 + scale)));
+    const results = await valuesOver(
+      `ROUND(a, ${places})`,
+      [input('a', name, form)],
+      numbers.map((number) => [print(number)]),
+    );
+    const rounded = numbers.map(({ units, scale }) =>
+      print({ units: roundedQuotient(units * power(places), power(scale)), scale: places }),
+    );
+    expect(results).toEqual(rounded);
+  });
+
   test('ROUND(a, b)', async () => {
     const pairs = await sample(fc.tuple(values, fc.integer({ min: -5, max: 20 })));
     const inputs = [input('a', name, form), input('b', 'integer', 'typed')];
@@ -82,4 +97,16 @@ describe.each([
     });
     expect(results.map(withoutEndingZeros)).toEqual(rounded);
   });
+});
+
+test('ROUND of a float agrees with BigInt on its digits, at a half too', async () => {
+  const values = await sample(numbers(14, fc.integer({ min: 2, max: 4 })));
+  const results = await valuesOver(
+    'ROUND(a, 2)',
+    [input('a', 'double', 'typed')],
+    values.map((value) => [print(value)]),
+  );
+  expect(results).toEqual(
+    values.map(({ units, scale }) => print(reduced({ units: roundedQuotient(units, power(scale - 2)), scale: 2 }))),
+  );
 });
