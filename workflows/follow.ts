@@ -11,9 +11,7 @@ const ENDLESS = { retry: { initialInterval: 250, backoffCoefficient: 2, maximumI
 export async function followWorkflow(execution: Execution, node: NodeAddress, follows: Follows): Promise<void> {
   const { follow } = work(execution, summaryOf(pathOf(node), 'follow'), follows === 'continuously' ? ENDLESS : {});
   if (await follow(node)) {
-    await copyTables(execution, node).catch((error: unknown) =>
-      follows === 'continuously' ? waitOut(error) : Promise.reject(error),
-    );
+    await copyTables(execution, node).catch((error: unknown) => waitOut(error, follows));
     await continueAsNew<typeof followWorkflow>(execution, node, follows);
   }
 }

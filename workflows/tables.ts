@@ -1,5 +1,5 @@
 import { executeChild, sleep } from '@temporalio/workflow';
-import type { Listing } from '../activities/types';
+import type { Follows, Listing } from '../activities/types';
 import { type NodeAddress, pathOf } from '../definitions/address';
 import { bookkeeping, childOptions, type Execution, summaryOf, work } from './context';
 import { cancellationOf, causeOf, failureOf, throwIfAny } from './failures';
@@ -23,13 +23,13 @@ export async function copyTables(execution: Execution, address: NodeAddress): Pr
         ...childOptions(execution, path, `tables ${range.from + 1} to ${range.to}`),
         args: [execution, address, listing, range],
       }),
-  }).catch((error: unknown) => (listing.follows === 'continuously' ? waitOut(error) : Promise.reject(error)));
+  }).catch((error: unknown) => waitOut(error, listing.follows));
   return listing;
 }
 
 /** A continuous run comes back to what has failed for a reason that may pass. */
-export function waitOut(error: unknown): Promise<void> {
-  return !cancellationOf(error) && causeOf(error).kind === 'transient'
+export function waitOut(error: unknown, follows: Follows | undefined): Promise<void> {
+  return follows === 'continuously' && !cancellationOf(error) && causeOf(error).kind === 'transient'
     ? sleep(OUTAGE_PAUSE_MILLIS)
     : Promise.reject(error);
 }

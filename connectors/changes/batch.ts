@@ -32,7 +32,7 @@ const ABOUT_TYPES: readonly PlainType[] = [
   PLAIN_TEXT,
 ];
 
-const MOST_SORTED_BYTES = 64 * 1024 * 1024;
+const MOST_SORTED_BYTES = 128 * 1024 * 1024;
 
 /** Some transactions, on their way from a feed to files. */
 export class ChangeBatch {

@@ -2,7 +2,7 @@ import { DateTime } from 'luxon';
 import type { Column } from '../columns';
 import type { Lineage } from '../contract';
 import { canonicalOfRaw } from '../sql/raw-text';
-import { PLAIN_NUMBER } from '../sql/source/select';
+import { numberLiteral } from '../sql/source/select';
 import type { Comparison, CursorDialect, Gauged } from '../sql/source/window';
 import { isTable } from './catalog';
 import { ER, tolerating } from './errors';
@@ -25,16 +25,11 @@ function compare(column: Column, operator: Comparison, text: string): string {
   const name = quoteIdentifier(column.name);
   return column.type.kind === 'timestamp' && column.type.zoned
     ? compareInstant(name, operator, secondsOf(text))
-    : `${name} ${operator} ${literalOf(column, text)}`;
+    : `${name} ${operator} ${numberLiteral(column, text, sqlValue) ?? literalOf(column, text)}`;
 }
 
 function literalOf({ type }: Column, text: string): string {
   switch (type.kind) {
-    case 'boolean':
-      return text === 't' ? '1' : '0';
-    case 'integer':
-    case 'decimal':
-      return PLAIN_NUMBER.test(text) ? text : sqlValue(text);
     case 'float':
       return `cast(${sqlValue(text)} as ${type.bits === 32 ? 'float' : 'double'})`;
     case 'binary':

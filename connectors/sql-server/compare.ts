@@ -1,5 +1,5 @@
 import type { Column } from '../columns';
-import { PLAIN_NUMBER } from '../sql/source/select';
+import { numberLiteral } from '../sql/source/select';
 import type { Comparison } from '../sql/source/window';
 import { keyPart } from './select';
 import { nativeOf } from './types';
@@ -13,7 +13,7 @@ export function compare(column: Column, operator: Comparison, text: string): str
   const name = quoteIdentifier(column.name);
   const [, day, time, fraction = ''] = (nativeOf(column).base.endsWith('datetime') && DATETIME.exec(text)) || [];
   if (day === undefined) {
-    return `${name} ${operator} ${literalOf(column, text)}`;
+    return `${name} ${operator} ${numberLiteral(column, text, unicode) ?? literalOf(column, text)}`;
   }
   // A datetime counts 300ths of a second. As a datetime2 its .003 is .0033333, and a cast to it would round the text.
   const millis = fraction.padEnd(3, '0').slice(0, 3);
@@ -28,11 +28,6 @@ export function compare(column: Column, operator: Comparison, text: string): str
 function literalOf(column: Column, text: string): string {
   const { type } = column;
   switch (type.kind) {
-    case 'boolean':
-      return text === 't' ? '1' : '0';
-    case 'integer':
-    case 'decimal':
-      return PLAIN_NUMBER.test(text) ? text : unicode(text);
     case 'binary':
       return /^\\x[\da-f]*$/i.test(text) ? `0x${text.slice(2)}` : `convert(varbinary(900), ${unicode(text)}, 1)`;
     case 'timestamp':

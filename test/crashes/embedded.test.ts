@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
+import { hostname } from 'node:os';
 import { until } from '../../harness/process';
 import {
   beginCopy,
@@ -67,7 +68,9 @@ test('after kill -9 of everything, resume redoes only the unfinished splits and 
   process.kill(-temporalPid(), 'SIGKILL');
   await trips.kill(run, 'halfway', 'landed', 'files');
   expect(await target.exists('halfway')).toBe(false);
-  expect(spoolsOf(workspace)).toHaveLength(1);
+  await until('the spool to go with its worker', () => spoolsOf(workspace).length === 0);
+  // As a power cut leaves it.
+  workspace.write(`.penstock/spool/${hostname()}-${run.child.pid}-0123abcd/duckdb/rows`, '');
 
   const resumed = await workspace.cli('resume', 'night', '--json');
   expect(resumed.json).toMatchObject({ ...SUCCEEDED, rowsWritten: 3600 });

@@ -6,6 +6,15 @@ import type { TableName, Words } from '../words';
 
 export const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?$/;
 
+/** For a database whose booleans are 1 and 0. Gives nothing for a column that holds neither those nor exact numbers. */
+export function numberLiteral({ type }: Column, text: string, quote: (text: string) => string): string | undefined {
+  if (type.kind === 'boolean') {
+    return text === 't' ? '1' : '0';
+  }
+  const number = PLAIN_NUMBER.test(text) ? text : quote(text);
+  return type.kind === 'integer' || type.kind === 'decimal' ? number : undefined;
+}
+
 /** The rows that a reader wants of one table, or of its query. */
 export class Selection {
   readonly reader: ReaderParameters;

@@ -24,10 +24,13 @@ export interface Keeper {
 
 type Staged = readonly (StagedChanges | undefined)[];
 
-/** A batch of so many changes is applied as soon as the one before it is done. */
-const ENOUGH_CHANGES = 30_000;
+/**
+ * A batch of so many changes is applied as soon as the one before it is done. The first is small, so that the target soon
+ * has work. In a backlog they grow, since a larger one touches each page of the target's index for more of its rows.
+ */
+const ENOUGH_CHANGES = { first: 30_000, most: 240_000 };
 /** From here the feed waits for the target, once its transaction has ended. */
-const MOST_BYTES = { database: 24 * 1024 * 1024, lake: 256 * 1024 * 1024 };
+const MOST_BYTES = { database: 96 * 1024 * 1024, lake: 256 * 1024 * 1024 };
 /** The position moves on this often while no table changes. */
 const QUIET_MILLIS = 1000;
 /** A commit costs a database little. In a lake it leaves files. */
@@ -63,6 +66,7 @@ export class Pump {
     let reached = followed.map(({ position }) => position.text).sort()[0] ?? '';
     let [staging, publishing]: Promise<unknown>[] = [];
     let cutAt = 0;
+    let enough = ENOUGH_CHANGES.first;
     try {
       while (until === undefined || reached < until) {
         const began = Date.now();
@@ -74,7 +78,7 @@ export class Pump {
           this.#hasFailed ||
           batch.bytes >= MOST_BYTES[kind] ||
           (until !== undefined && batch.reached >= until) ||
-          (!this.#isBusy && (batch.changes >= ENOUGH_CHANGES || isDue()));
+          (!this.#isBusy && (batch.changes >= enough || isDue()));
         try {
           await this.#feed.collect(batch, isEnough);
           await staging;
@@ -84,6 +88,7 @@ export class Pump {
           throw error;
         }
         reached = batch.reached;
+        enough = Math.min(Math.max(ENOUGH_CHANGES.first, 2 * batch.changes), ENOUGH_CHANGES.most);
         cutAt = batch.changes > 0 ? Date.now() : cutAt;
         const staged = allOf([this.#stage(opened), publishing]);
         publishing = this.#watched(staged.then(([loads]) => this.#publish(batch, loads as Staged)));
