@@ -28,7 +28,7 @@ import { hasCode } from './errors';
 import { binarySql, pipedSql } from './select';
 import type { Session } from './session';
 import { survey } from './splits';
-import { summarize } from './summary';
+import { bucketSql, summarize } from './summary';
 import { sqlValue } from './words';
 
 const CONSISTENT = 'begin isolation level repeatable read read only';
@@ -91,12 +91,9 @@ export class PostgresSource extends SqlSource<Session, Relation> {
     others: readonly SourceColumn[],
     signal: AbortSignal,
   ): Promise<Summary> {
-    const { bucket, ...summary } = await this.database.use({ signal }, (session) =>
-      summarize(session, this.selection, key, others),
-    );
     return {
-      ...summary,
-      plan: (buckets) => this.planWhere(buckets.length > 0 ? `${bucket} in (${buckets.join(', ')})` : 'false'),
+      ...(await this.database.use({ signal }, (session) => summarize(session, this.selection, key, others))),
+      plan: (buckets) => this.planWhere(buckets.length > 0 ? `${bucketSql(key)} in (${buckets.join(', ')})` : 'false'),
     };
   }
 

@@ -8,8 +8,10 @@ import { keepsRight } from './join';
 import type { Reshaping } from './steps';
 
 /** Each split joins its own rows with all of a table up to this size. A larger one is joined once, with all rows. */
-const MOST_SHARED_BYTES = 128 * 1024 * 1024;
-const PHASES = { shared: 0, flowing: 1, combining: 2 };
+export const MOST_SHARED_BYTES = 128 * 1024 * 1024;
+export const PHASES = { shared: 0, flowing: 1, combining: 2 };
+/** The size of a query is known only once it is read. */
+export const TOO_LARGE_TO_SHARE = 'a joined table is too large for each split to take all of it';
 
 /**
  * Plans the splits of all tables. Rows flow through the steps split by split up to the barrier, the first step that needs
@@ -29,7 +31,8 @@ export async function planLegs(
     plans.push(await table.plan((readings[index] as TableReading).transform, { ...request, key, maxSplits }));
   }
   const isShared = (table: number): boolean =>
-    sum(plans[table]?.splits.map(({ bytes }) => bytes ?? Number.POSITIVE_INFINITY) ?? []) <= MOST_SHARED_BYTES;
+    request.startedOver !== TOO_LARGE_TO_SHARE &&
+    sum(plans[table]?.splits.map(({ bytes = 0 }) => bytes) ?? []) <= MOST_SHARED_BYTES;
   const first = steps.findIndex(
     (step) => step.kind === 'wholly' || (step.kind === 'join' && (keepsRight(step) || !isShared(step.table))),
   );

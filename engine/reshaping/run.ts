@@ -1,10 +1,13 @@
+import { stat } from 'node:fs/promises';
 import type { Spool } from '../../connectors/bulk/spool';
 import type { DirtyRow, ReadRequest, Scan, Source } from '../../connectors/contract';
+import { Failure } from '../../definitions/failure';
 import type { Leg, StoredSplit } from '../../store/splits';
 import { withoutClearValues } from '../processing/leaks';
 import { keyOfTable, type StoredLoad } from '../protocol/load-plan';
 import type { TableReading } from '../reading/table';
 import type { Runtime } from '../runtime';
+import { MOST_SHARED_BYTES, PHASES, TOO_LARGE_TO_SHARE } from './legs';
 import { listOf, type Rows, type StepContext } from './rows';
 import { columnsAfterSteps, compileStep, type Reshaping, type Step } from './steps';
 import { united } from './union';
@@ -38,7 +41,12 @@ export class SplitReshaping {
     this.#load = load;
     this.#reshaping = load.plan.reshaping as Reshaping;
     this.#read = read;
-    this.#leg = read.split.leg ?? { table: 0, barrier: this.#reshaping.steps.length, phase: 0, waits: false };
+    this.#leg = read.split.leg ?? {
+      table: 0,
+      barrier: this.#reshaping.steps.length,
+      phase: PHASES.flowing,
+      waits: false,
+    };
     this.#spool = spool;
     this.#bench = new Workbench(spool, load.plan.transform, reject);
   }
@@ -58,11 +66,11 @@ export class SplitReshaping {
       return { rowsRead, scan: this.#scanOf(rows) };
     }
     const { key, index: split, attempt, signal } = this.#read;
-    await this.#runtime.store.parcels.put(
-      { key, purpose: 'rows', split, attempt },
-      await this.#bench.pack(rows),
-      signal,
-    );
+    const file = await this.#bench.pack(rows);
+    if (this.#leg.phase === PHASES.shared && (await stat(file)).size > MOST_SHARED_BYTES) {
+      throw new Failure('startOver', TOO_LARGE_TO_SHARE);
+    }
+    await this.#runtime.store.parcels.put({ key, purpose: 'rows', split, attempt }, file, signal);
     return { rowsRead };
   }
 

@@ -50,6 +50,34 @@ export function describeReconciliation(setting) {
       },
     );
 
+    test('finds in PostgreSQL what its own hashes would hide', async () => {
+      const rows = `create table subtle (id int primary key, n bigint, a numeric(20,2), b numeric(20,2), f float8, day date, m money, tags text[]);
+        insert into subtle select n, -1, 1, 1, 0, 'infinity', 1, '{a}' from generate_series(1, 200) n`;
+      await setting.source.sql(rows);
+      const changes = [
+        'n = 4294967295',
+        'a = -1',
+        'a = 10000, b = 10000',
+        'f = null',
+        "day = '300000-01-01'",
+        'm = 2',
+        "tags = '{b}'",
+      ];
+      await setting.target.sql(
+        `${rows}; ${changes.map((change, index) => `update subtle set ${change} where id = ${index + 1}`).join(';')}`,
+      );
+      const { details } = await reconcile({ source: 'source:subtle', target: 'target:subtle', compare: 'rows' });
+      expect(details.changed.rows.map(({ columns }) => columns.join())).toEqual([
+        'n',
+        'a',
+        'a,b',
+        'f',
+        'day',
+        'm',
+        'tags',
+      ]);
+    });
+
     test.each(['day', 'week', 'month'])("adds up by %s in the workspace's zone, as PostgreSQL does", async (by) => {
       const { details } = await reconcile({
         source: 'source:ledger',

@@ -1,5 +1,6 @@
 import * as fc from 'fast-check';
 import { failedWith, fromTable, onDisk, SUCCEEDED, toTable } from '../support/dev-workspace';
+import { describeSlow } from '../support/slow';
 import { loadsOf, notesOf } from '../support/workspace';
 import { copyTable, masks, problemsOf, replay, TOLERANT } from './setting';
 
@@ -165,6 +166,22 @@ export function describeTransforms(setting) {
       expect(expected.length).toBeGreaterThan(0);
       expect(comparable(await setting.target.rows(`table ${name}_1`))).toEqual(expected);
       expect(comparable(await setting.target.rows(`table ${name}_4`))).toEqual(expected);
+    });
+
+    describeSlow('a join with a large query', () => {
+      test('starts over, and joins all rows at once', async () => {
+        const querySql = 'select n as k, sha512(n::text::bytea) as filler from generate_series(0, 2500000) n';
+        const transforms = [{ type: 'join', kind: 'inner', on: ['k'], table: { dataSourceName: 'source', querySql } }];
+        const run = await setting.workspace.copy({
+          from: fromTable('facts'),
+          to: toTable('widely_joined'),
+          operator: { transforms },
+        });
+        expect(loadsOf(run)).toMatchObject([{ generation: 2, state: 'published' }]);
+        expect(await setting.target.checksum('widely_joined')).toBe(
+          await setting.source.checksum('(select *, sha512(k::text::bytea) from facts where k >= 0)'),
+        );
+      });
     });
 
     test('add NaN and infinities as PostgreSQL does, and upsert by the groups', async () => {
