@@ -29,6 +29,9 @@ export type LogicalType =
   /** Whatever else a system has, such as an enum or an interval. It travels as that system's text. */
   | { readonly kind: 'other' };
 
+/** For a column of text files in which no value was seen. It is text, and is told from other text by being this object. */
+export const VACANT: LogicalType = { kind: 'text' };
+
 /** A column's type in the words of the system that it belongs to. */
 export interface NativeType {
   readonly system: string;

@@ -37,6 +37,7 @@ import { describeSource } from './reading/describe';
 import { processTable } from './reading/table';
 import type { Runtime } from './runtime';
 import { assessConversion } from './values/compatibility';
+import { computableFrom } from './values/derived';
 import type { Transform } from './values/transform';
 
 /** How a load on a cursor differs from a full one. */
@@ -84,14 +85,12 @@ export async function designCopy(
   const inferTypes =
     (sink.typed && !target.table) || usesTypes(task) || computesOnTypes(task, runtime.folder.settings());
   const opening = {
-    reader: asked,
-    tables,
-    scope,
-    timezone: copy.timezone,
-    inferTypes,
-    since,
-    signal,
+    ...{ reader: asked, tables, scope, timezone: copy.timezone, inferTypes, since, signal },
     processing: operator,
+    targetKey: [
+      ...(writer.keyColumns ?? target.table?.primaryKey ?? []),
+      ...namesOf(writer.columns?.filter(({ primaryKey }) => primaryKey) ?? []),
+    ],
   };
   const source = await describeSource(runtime, from, opening);
   const historyKey = { task: copy.name, source: steadyName(copy, tables) ?? source.label, target: target.identity };
@@ -124,11 +123,13 @@ export async function designCopy(
       onLoss,
     })),
     ...rows.rules,
+    derived: rows.rules.derived && computableFrom(rows.rules.derived, namesOf(mapping.inputs)),
   };
   refuseLeaks(rows.rules.hidden ?? [], { ...table, partitionColumns: [], inputs: transform.inputs });
-  refuseMaskedKey(mapping, rows.masks);
+  refuseMaskedKey(mapping.load, transform, rows.blurred);
 
-  const checks = isBlank ? undefined : bindChecks(operator.checks ?? [], sink.label, mapping.load.columns);
+  const asks = operator.checks?.filter(({ type }) => !isBlank || type === 'rowCount') ?? [];
+  const checks = bindChecks(asks, sink.label, mapping.load.columns, logColumns !== undefined);
   const reshaping = rows.reshapingFor(transform);
   const settings = {
     parallelism: parallelismOf(task),

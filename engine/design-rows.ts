@@ -25,8 +25,8 @@ export interface MappedRows {
   readonly rules: RowRules;
   /** What still tells the rows apart. */
   readonly key: readonly string[];
-  /** The rule of each masked column. */
-  readonly masks: ReadonlyMap<string, string>;
+  /** Those of `readable` that a mask has left unable to tell rows apart. */
+  readonly blurred: readonly string[];
   readonly notes: readonly string[];
   reshapingFor(transform: Transform): Reshaping | undefined;
   plan(transform: Transform, request: Planning): Promise<ReadPlan>;
@@ -51,7 +51,7 @@ export async function designRows(
       each.type === 'filter' ? conditionOf(each.formula, side, index) : [],
     );
     return {
-      ...{ side, readable: own.columns, key: ownKey, masks: processed.masks, notes: [] },
+      ...{ side, readable: own.columns, key: ownKey, blurred: [], notes: [] },
       rules: { ...table.rules, ...(conditions.length > 0 && { having: call('AND', conditions, 0) }) },
       reshapingFor: () => undefined,
       plan: table.plan,
@@ -62,7 +62,10 @@ export async function designRows(
   const { spelling, timezone } = table.rules;
   const reshapingFor = ({ inputs }: Transform): Reshaping => design.reshapingFor(namesOf(inputs));
   return {
-    ...{ readable: columns, masks, notes, reshapingFor },
+    ...{ readable: columns, notes, reshapingFor },
+    blurred: [...masks].flatMap(([name, rule]) =>
+      rule === 'hash' || (key.includes(name) && key !== described.primaryKey) ? [] : name,
+    ),
     side: { ...own, label: `what the transforms make of ${own.label}`, columns, own: own.columns },
     rules: { replaceCharacters: [], spelling, timezone },
     // A group's key may be NULL, so only an upsert takes it for one.

@@ -147,7 +147,12 @@ export class Loads {
   }
 
   /** The rows that another run of the task last published to the same target, by the same node if there is one. */
-  async rowsOfLastRun({ task, identity, path, runId }: NewLoad<unknown>): Promise<number | undefined> {
+  async rowsOfLastRun({
+    task,
+    identity,
+    path,
+    runId,
+  }: Pick<NewLoad<unknown>, 'task' | 'identity' | 'path' | 'runId'>): Promise<number | undefined> {
     const row = await this.#publishedTo(identity)
       .select('rows_written')
       .where('task', '=', task)

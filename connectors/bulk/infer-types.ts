@@ -1,4 +1,4 @@
-import type { LogicalType } from '../columns';
+import { type LogicalType, VACANT } from '../columns';
 import { groupedPattern } from './number-spelling';
 import { ANY_TEXT, BOOLEAN_WORDS, type PlainValue, plainNumber, plainValue } from './plain-text';
 import { matches, type Spelling, using } from './spelling';
@@ -71,7 +71,7 @@ export function mergeEvidence(a: TypeEvidence, b: TypeEvidence): TypeEvidence {
 /** The type that holds every observed value unchanged. */
 export function inferredType({ readings, integerDigits, scale }: TypeEvidence): LogicalType {
   if (readings === UNSEEN || readings === ANY_MOMENT || readings === 0) {
-    return { kind: 'text' };
+    return readings === UNSEEN ? VACANT : { kind: 'text' };
   }
   if (readings & BOOLEAN) {
     return { kind: 'boolean' };

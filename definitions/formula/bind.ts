@@ -1,7 +1,7 @@
 import type { Json } from '../json';
 import { suggest } from '../suggest';
 import type { Filter } from '../task';
-import { call, type Formula, FormulaError, type Literal, nodesOf } from './syntax';
+import { call, type Formula, FormulaError, type Literal, nodesOf, UNWRITTEN } from './syntax';
 
 export interface Bindings {
   reference(text: string): Json;
@@ -123,7 +123,7 @@ function bindChoices(operand: Formula, bindings: Bindings): Formula[] {
   return choices.map((choice) => literalOf(choice, operand.position));
 }
 
-export function literalOf(value: Json, position = 0): Formula {
+export function literalOf(value: Json, position = UNWRITTEN): Formula {
   if (value === null) {
     return { kind: 'null', position };
   }

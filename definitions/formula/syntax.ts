@@ -94,12 +94,15 @@ export class FormulaError extends Error {
   }
 }
 
-export function call(operation: Operation, operands: readonly Formula[], position: number): Call {
+export function call(operation: Operation, operands: readonly Formula[], position = UNWRITTEN): Call {
   return { kind: 'call', operation, operands, position };
 }
 
+/** The position of what stands in no formula that a user has written. */
+export const UNWRITTEN = -1;
+
 export function columnNamed(name: string): Formula {
-  return { kind: 'column', name, position: 0 };
+  return { kind: 'column', name, position: UNWRITTEN };
 }
 
 export function isCalculation(formula: Formula): boolean {

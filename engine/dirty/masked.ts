@@ -4,6 +4,7 @@ import type { Task } from '../../definitions/task';
 import type { RecordShape } from '../../store/dirty-rows';
 import { findByName } from '../mapping/names';
 import { columnOf } from '../mapping/offers';
+import { clearOutputsOf } from '../processing/leaks';
 import { firstTransformOf, type MaskedSource, type Rereading, type StoredLoad } from '../protocol/load-plan';
 import type { OpenTable } from '../reading/table';
 import { inputOf, type Transform } from '../values/transform';
@@ -49,7 +50,7 @@ export function rereadingOf({ plan, target }: StoredLoad, shape: RecordShape): R
   if (source && identity) {
     return { reader: source.reader, tables: source.tables, identity, keyLength: byKey ? key.length : 0 };
   }
-  if (shape === 'source') {
+  if (shape === 'source' || clearOutputsOf(transform).length > 0) {
     const cause = source ? 'the source has no key to find them by' : 'the source no longer has a change';
     throw new Failure('permanent', `the dirty rows of ${target} are masked, and ${cause}. Load them again instead`);
   }

@@ -1,8 +1,10 @@
 import type { DirtyRow } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import { AT_PUBLISH, type DirtyAttempt, type RecordShape } from '../../store/dirty-rows';
+import { clearOutputsOf } from '../processing/leaks';
 import type { LoadSettings, StoredLoad } from '../protocol/load-plan';
 import type { Runtime } from '../runtime';
+import { WITHHELD } from '../values/transform';
 
 /** How many rows past a limit are still collected, so that a person sees more than the first. */
 const GRACE_ROWS = 100;
@@ -80,7 +82,7 @@ export class DirtyRecorder {
     const first = this.count;
     this.count += rows.length;
     await this.#runtime.store.transaction(async (store) => {
-      await store.dirtyRows.add(this.#at, first, rows, shape);
+      await store.dirtyRows.add(this.#at, first, shape === 'source' ? rows : this.#withheld(rows), shape);
       await (split === AT_PUBLISH
         ? store.loads.countRejected(key, this.count)
         : store.splits.progress({ key, index: split }, attempt, { rowsDirty: this.count }));
@@ -88,6 +90,18 @@ export class DirtyRecorder {
     if (this.count > this.#limit.rows + GRACE_ROWS) {
       await this.checkLimits('at least ');
     }
+  }
+
+  /** For rows as the target has refused them. */
+  #withheld(rows: readonly DirtyRow[]): readonly DirtyRow[] {
+    const clear = clearOutputsOf(this.#load.plan.transform);
+    return rows.map((row) => {
+      if (clear.length === 0 || typeof row.record === 'string') {
+        return row;
+      }
+      const entries = Object.entries(row.record).map(([name, text]) => [name, clear.includes(name) ? WITHHELD : text]);
+      return { ...row, message: withoutValues(row.message), record: Object.fromEntries(entries) };
+    });
   }
 
   async checkLimits(atLeast = ''): Promise<void> {
@@ -98,8 +112,8 @@ export class DirtyRecorder {
     if (total <= this.#limit.rows) {
       return;
     }
-    // Once the source is mended, the splits that were staged with dirty rows must be read again.
-    if (earlier > 0 || this.#at.split === AT_PUBLISH || plan.settings.dirty?.table) {
+    // Once the source is mended, the splits that were staged with dirty rows, or have left parcels, must be read again.
+    if (earlier > 0 || plan.reshaping || this.#at.split === AT_PUBLISH || plan.settings.dirty?.table) {
       await store.loads.markStale(key, 'it had too many dirty rows');
     }
     const { value: [first] = [] } = await store.dirtyRows.ofLoad(key).next();

@@ -8,6 +8,7 @@ import type { Run } from '../../store/runs';
 import { spellingOf } from '../copy-task';
 import { digest } from '../digest';
 import { onLossOf } from '../mapping/overrides';
+import { forTables } from '../processing/entries';
 import {
   firstTransformOf,
   type LoadDesign,
@@ -17,6 +18,7 @@ import {
   storedLoad,
 } from '../protocol/load-plan';
 import type { Runtime } from '../runtime';
+import type { CaptureState } from '../sync/changes/capture';
 import type { Transform } from '../values/transform';
 import { currentlyDerived } from './formulas';
 import { refuseIfMaskedSince, rereadingOf } from './masked';
@@ -55,8 +57,7 @@ export async function replayRequest(
 
 /** The parent's columns, into the target as it is now, by the conversion settings that the task has now. */
 async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordShape): Promise<LoadDesign> {
-  const definition = await runtime.store.definitions.find('task', parent.task);
-  const { task } = parseTask(definition ?? { file: parent.task, text: '' });
+  const task = await currentTask(runtime, parent);
   const { sync, load, checks } = parent.plan;
   const mode = parent.mode === 'upsert' || load.mirror ? 'upsert' : 'directlyInsert';
   if (sync && mode === 'upsert' && (await runtime.store.loads.isWrittenSince(parent))) {
@@ -81,7 +82,7 @@ async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordS
   const transform = await replayTransform(runtime, parent, { shape: again ? 'source' : shape, columns, task });
   return {
     plan: {
-      origin: { kind: 'dirtyRows', key: parent.key, shape, again },
+      origin: { kind: 'dirtyRows', key: parent.key, shape, again, replaced: replacedIn(parent) },
       writer,
       load: { mode, columns, creates: !table, addedColumns: [], keyColumns, version },
       transform,
@@ -101,6 +102,26 @@ async function designReplay(runtime: Runtime, parent: StoredLoad, shape: RecordS
   };
 }
 
+/** The replacements that a load's records have been through. */
+function replacedIn({ plan }: StoredLoad): Transform['replaceCharacters'] {
+  const earlier = (plan.origin.kind === 'dirtyRows' && plan.origin.replaced) || [];
+  return [...earlier, ...firstTransformOf(plan).replaceCharacters];
+}
+
+/** The task as it is now, without its entries for other tables than the load's. */
+async function currentTask(runtime: Runtime, { task: name, plan }: StoredLoad): Promise<Task> {
+  const { store } = runtime;
+  const { origin, sync } = plan;
+  if (origin.kind === 'dirtyRows') {
+    return currentTask(runtime, await store.loads.get(origin.key));
+  }
+  const { task } = parseTask((await store.definitions.find('task', name)) ?? { file: name, text: '' });
+  const followed =
+    origin.kind === 'changes' && (await store.cursors.find<CaptureState>(sync?.cursorId ?? ''))?.state?.table;
+  const tables = origin.kind === 'connector' ? origin.tables : followed && [followed];
+  return tables ? forTables(task, tables) : task;
+}
+
 async function replayTransform(
   runtime: Runtime,
   parent: StoredLoad,
@@ -115,8 +136,7 @@ async function replayTransform(
   if (shape === 'source') {
     const { replaceCharacters = [], ...reader } = task.reader.parameter;
     // The records hold their text as it was after the replacements of that time.
-    const isApplied = (rule: unknown): boolean =>
-      firstTransformOf(parent.plan).replaceCharacters.some((old) => digest(old) === digest(rule));
+    const isApplied = (rule: unknown): boolean => replacedIn(parent).some((old) => digest(old) === digest(rule));
     const added = replaceCharacters.filter((rule) => !isApplied(rule));
     const derived = await currentlyDerived(runtime, parent, task);
     return { ...before, outputs, derived, limit: undefined, replaceCharacters: added, spelling: spellingOf(reader) };

@@ -20,6 +20,7 @@ export interface Reread {
   readonly key: string;
   readonly shape: RecordShape;
   readonly again: Rereading;
+  /** As it was for the records. */
   readonly transform: Transform;
 }
 

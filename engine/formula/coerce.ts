@@ -1,5 +1,6 @@
 import { duckdbType, MAX_DECIMAL_DIGITS } from '../../connectors/bulk/sql';
 import { digitsOf, type LogicalType } from '../../connectors/columns';
+import { UNWRITTEN } from '../../definitions/formula/syntax';
 import type { OnLoss } from '../../definitions/task-mapping';
 import { convert } from '../values/convert';
 import { inline } from '../values/layers';
@@ -48,7 +49,8 @@ export function typed(operand: Operand, type: LogicalType, scope: Scope, onLoss?
   const { failed, ...value } = convert(operand, type, 'typed', rules, define);
   const subject = operand.column === undefined ? 'the value' : `the value of "${operand.column}"`;
   const needed = type.kind === 'integer' ? 'a whole number' : NAMES[familyOf(type)];
-  const message = `${subject} cannot be read as ${needed}. Mend it, or test for it with IF or AND.`;
+  const way = operand.position === UNWRITTEN ? 'Mend it.' : 'Mend it, or test for it with IF or AND.';
+  const message = `${subject} cannot be read as ${needed}. ${way}`;
   const failure = failed && failureWhen(failed, message, operand.position, scope);
   return { ...operand, ...value, failure: firstFailure([operand.failure, failure], scope) };
 }
@@ -60,7 +62,12 @@ export function asText(operand: Operand, scope: Scope): Operand {
   if (operand.type.kind === 'boolean' && operand.form !== 'loose') {
     return resultOf(`${operand.sql}::BOOLEAN::VARCHAR`, TEXT, [operand], scope);
   }
-  return typed(operand, TEXT, scope);
+  return typed(inOwnSpelling(operand, scope), TEXT, scope);
+}
+
+/** Each system prints a float in its own way, and a formula must give the same text for all. */
+export function inOwnSpelling(operand: Operand, scope: Scope): Operand {
+  return isFloat(operand) && operand.form === 'text' ? typed(operand, operand.type, scope) : operand;
 }
 
 /** The operand with a type of this family. Text is read as one, and so is a literal such as 1 or 20240102. */

@@ -3,6 +3,7 @@ import { duckdbType, literal } from '../../connectors/bulk/sql';
 import { isNumber, type LogicalType } from '../../connectors/columns';
 import type { Mask } from '../../definitions/formula/syntax';
 import { textOf } from '../values/canonical-text';
+import { inOwnSpelling } from './coerce';
 import { shortest } from './digits';
 import { type Compiler, type Operand, resultOf, type Scope, TEXT } from './term';
 
@@ -53,9 +54,9 @@ function masked(sql: string, type: LogicalType, value: Operand, scope: Scope): O
   return { ...resultOf(sql, type, [value], scope), form: 'typed' };
 }
 
-function plain(value: Operand, { define }: Scope): string {
-  const text = textOf(value);
-  return define(value.type.kind === 'text' && value.type.padded ? `rtrim(${text}, ' ')` : text);
+function plain(value: Operand, scope: Scope): string {
+  const text = textOf(inOwnSpelling(value, scope));
+  return scope.define(value.type.kind === 'text' && value.type.padded ? `rtrim(${text}, ' ')` : text);
 }
 
 /** So that 5 as an integer, as 5.00 and as text join once they are masked. */

@@ -1,7 +1,7 @@
 import type { Spelling } from '../../connectors/bulk/spelling';
 import { literal } from '../../connectors/bulk/sql';
 import type { LogicalType, SourceColumn } from '../../connectors/columns';
-import { FormulaError } from '../../definitions/formula/syntax';
+import { FormulaError, UNWRITTEN } from '../../definitions/formula/syntax';
 import type { Define } from '../values/layers';
 import type { Value } from '../values/value';
 
@@ -43,7 +43,9 @@ export const INSTANT: LogicalType = { kind: 'timestamp', precision: 6, zoned: tr
 export const TEXT: LogicalType = { kind: 'text' };
 
 export function located(message: string, position: number): string {
-  return `At character ${position + 1} of the formula, ${message}`;
+  return position === UNWRITTEN
+    ? message.replace(/^./, (first) => first.toUpperCase())
+    : `At character ${position + 1} of the formula, ${message}`;
 }
 
 /** The result of an operation, which fails where an operand does. Text is loose: it may be read as anything later. */

@@ -80,7 +80,9 @@ function masksOf({ processing, side, inherited = [] }: ProcessingRequest): Map<s
   const own = new Map<string, string>();
   for (const { column, rule } of processing.masking ?? []) {
     if (named(column).length === 0) {
-      const hint = suggest(column, names) || ' If it was renamed, rename it in "masking" too';
+      // In a file that lacks its header, the names are the values of a row.
+      const known = side.columns.some(({ form }) => form === 'loose') ? [] : names;
+      const hint = suggest(column, known) || ' If it was renamed, rename it in "masking" too';
       throw new Failure(
         'permanent',
         `the masked column "${column}" is not in ${side.label}, so nothing is read.${hint}`,

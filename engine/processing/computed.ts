@@ -31,8 +31,8 @@ function formulaOf(
   }
   const whole = columnNamed(columnOf(column, side).name);
   return jsonPath === undefined
-    ? call('SPLIT', [whole, literalOf(separator), literalOf(part)], 0)
-    : call('JSONPATH', [whole, literalOf(jsonPath)], 0);
+    ? call('SPLIT', [whole, literalOf(separator), literalOf(part)])
+    : call('JSONPATH', [whole, literalOf(jsonPath)]);
 }
 
 /** The columns once this one is among them. It throws at a mistake in the formula. */

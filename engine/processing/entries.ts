@@ -3,16 +3,18 @@ import { Failure } from '../../definitions/failure';
 import type { Rules } from '../../definitions/processing/rules';
 import { suggest } from '../../definitions/suggest';
 import type { Task } from '../../definitions/task';
+import { placeholdersIn } from '../../definitions/template';
 import { findByName, namesOf } from '../mapping/names';
 
 const LISTS = ['cleansing', 'masking', 'computedColumns', 'checks'] as const;
 
 type Entry = { readonly tableName?: string | undefined };
 
-/** The task without the entries that are for other tables. An entry for one shard holds for all. */
+/** The task without the entries that are for other tables. An entry for one shard holds for all, as does one that is not filled in. */
 export function forTables(task: Task, tables: readonly SourceTable[]): Task {
   const { parameter } = task.operator;
-  const applies = ({ tableName }: Entry): boolean => tableName === undefined || isAmong(tables, tableName);
+  const applies = ({ tableName }: Entry): boolean =>
+    tableName === undefined || placeholdersIn(tableName).length > 0 || isAmong(tables, tableName);
   const lists = LISTS.flatMap((key) => (parameter[key] ? [[key, (parameter[key] as Entry[]).filter(applies)]] : []));
   return { ...task, operator: { parameter: { ...parameter, ...Object.fromEntries(lists) } } };
 }

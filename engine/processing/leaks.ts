@@ -1,10 +1,12 @@
-import type { SelectedColumn, SourceTable } from '../../connectors/contract';
+import type { Load, SelectedColumn, SourceTable } from '../../connectors/contract';
 import { SqlFailure } from '../../connectors/sql/failure';
 import { Failure } from '../../definitions/failure';
+import { columnsReadBy } from '../../definitions/formula/bind';
+import type { ColumnProcessing } from '../../definitions/processing/columns';
 import type { ReaderParameters } from '../../definitions/task';
-import type { Mapping } from '../mapping/map-columns';
 import { namesOf } from '../mapping/names';
-import type { Transform } from '../values/transform';
+import { neededFor } from '../values/derived';
+import { type Output, type Transform, WITHHELD } from '../values/transform';
 
 /** How a table is read. */
 export interface Reading {
@@ -40,16 +42,44 @@ export function refuseLeaks(hidden: readonly string[], { reader, tables, inputs,
   }
 }
 
-/** An upsert would take rows that look alike once they are masked for one. */
-export function refuseMaskedKey({ load, outputs }: Mapping, masks: ReadonlyMap<string, string>): void {
-  const keyed = load.mode === 'upsert' ? outputs.filter(({ target }) => load.keyColumns.includes(target.name)) : [];
-  const blurred = keyed.find(({ column }) => (masks.get(column.name) ?? 'hash') !== 'hash');
-  if (blurred) {
+/** An upsert would take rows that look alike once they are masked for one. `blurred` are the inputs that are so already. */
+export function refuseMaskedKey(
+  { mode, keyColumns }: Omit<Load, 'key'>,
+  transform: Transform,
+  blurred: readonly string[],
+): void {
+  const isBlurred = ({ from }: Output): boolean => {
+    const names =
+      'formula' in from
+        ? columnsReadBy(from.formula)
+        : 'input' in from
+          ? namesOf(transform.inputs.slice(from.input, from.input + 1))
+          : [];
+    const { derived, read } = neededFor(transform.derived ?? [], names);
+    return derived.some(({ mask = 'hash' }) => mask !== 'hash') || blurred.some((name) => read.has(name));
+  };
+  const found =
+    mode === 'upsert' &&
+    transform.outputs.find((output) => keyColumns.includes(output.target.name) && isBlurred(output));
+  if (found) {
     throw new Failure(
       'permanent',
-      `"${blurred.target.name}" is in the key, and its mask gives different rows one value. Mask it by hash`,
+      `"${found.target.name}" is in the key, and a mask gives different rows one value of it. Mask it by hash`,
     );
   }
+}
+
+/** The target's columns that get a hidden input as it is, as one does that a masked column is computed from. */
+export function clearOutputsOf(transform: Transform): string[] {
+  const { hidden = [], derived = [], inputs, outputs } = transform;
+  const clear = hidden.filter((name) => !derived.some((each) => each.mask && each.name === name));
+  const nameOf = ({ from }: Output): string | undefined =>
+    'input' in from
+      ? inputs[from.input]?.name
+      : 'formula' in from && from.formula.kind === 'column'
+        ? from.formula.name
+        : undefined;
+  return outputs.flatMap((output) => (clear.includes(nameOf(output) ?? '') ? output.target.name : []));
 }
 
 function word(name: string): string {
@@ -65,6 +95,21 @@ export function withoutClearValues({ hidden }: Pick<Transform, 'hidden'>): (erro
     }
     const [words, quoted] =
       error instanceof SqlFailure ? [error.reason, /["'].*["']/s] : [error.message, /(?<!\w)'.*'/s];
-    throw new Failure(error.kind, error.message.replace(words, words.replace(quoted, '***')));
+    throw new Failure(error.kind, error.message.replace(words, words.replace(quoted, WITHHELD)));
+  };
+}
+
+/** For a `catch` around the look at masked files. In one that lacks its header, the names are the values of a row. */
+export function withoutHeaderValues(
+  { path }: ReaderParameters,
+  { masking = [] }: ColumnProcessing,
+): (error: unknown) => never {
+  const known = masking.map(({ column }) => column);
+  return (error) => {
+    if (path === undefined || known.length === 0 || !(error instanceof Failure)) {
+      throw error;
+    }
+    const hidden = (quoted: string, name: string): string => (known.includes(name) ? quoted : WITHHELD);
+    throw new Failure(error.kind, error.message.replace(/(?<=(?:column|named) )"(.*?)"(?=[,. ])/gs, hidden));
   };
 }

@@ -30,7 +30,7 @@ const BUILT_IN: Record<BuiltInMask, readonly [Mask, ...number[]]> = {
 /** What a masking rule makes of a column. */
 export function maskOf({ maskingRules }: Rules, name: string, column: string, scope: Scope): Formula {
   const masked = (mask: Mask, ...settings: (string | number)[]): Formula =>
-    call(mask, [columnNamed(column), ...settings.map((setting) => literalOf(setting))], 0);
+    call(mask, [columnNamed(column), ...settings.map((setting) => literalOf(setting))]);
   if (isBuiltInMask(name)) {
     return masked(...BUILT_IN[name]);
   }

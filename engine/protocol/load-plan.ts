@@ -25,6 +25,8 @@ export type Origin =
       readonly key: string;
       readonly shape?: RecordShape;
       readonly again?: Rereading | undefined;
+      /** The replacements that the records have been through. */
+      readonly replaced?: Transform['replaceCharacters'];
     };
 
 /** Where the rows of a masked load come from, since its dirty rows do not hold them. */
@@ -137,11 +139,16 @@ export type RowSource = Pick<Source, 'read' | 'pipe' | 'hold' | 'release' | 'dis
 
 export async function sourceOf(runtime: Runtime, { origin, transform }: LoadPlan): Promise<RowSource> {
   if (origin.kind === 'dirtyRows') {
-    const { key, shape, again } = origin;
+    const { key, shape, again, replaced: replaceCharacters = [] } = origin;
     return again && shape
       ? {
           read: async (request, spool) =>
-            (await import('../dirty/reread')).readAgain(runtime, { key, shape, again, transform }, request, spool),
+            (await import('../dirty/reread')).readAgain(
+              runtime,
+              { key, shape, again, transform: { ...transform, replaceCharacters } },
+              request,
+              spool,
+            ),
         }
       : storedRowsSource(runtime.store, key, shape);
   }

@@ -1,6 +1,7 @@
 import { Failure } from '../../definitions/failure';
 import { oneEach, withConnections } from '../connections';
 import { digest } from '../digest';
+import { checkIdleLoad } from '../quality/verdict';
 import type { Runtime } from '../runtime';
 import { claimCursor, claimOf } from './claim';
 import { abandon, discardIfOver } from './clean-up';
@@ -51,10 +52,11 @@ export async function open(runtime: Runtime, request: LoadRequest, signal: Abort
     const notes = hadStaged ? [...design.notes, `The load started over: ${reason}.`] : design.notes;
     const { key } = generationAfter(request, previous);
     const reads = await connected(() => design.planReads({ key, startedOver: reason }));
+    const warnings = reads.isIdle ? await checkIdleLoad(runtime, { ...request, ...design }) : [];
     const isOwn = await create(
       runtime,
       request,
-      { ...design, notes: [...notes, ...(reads.notes ?? [])] },
+      { ...design, notes: [...notes, ...(reads.notes ?? []), ...warnings] },
       reads,
       previous,
     );

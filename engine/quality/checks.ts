@@ -4,7 +4,7 @@ import { call, columnNamed, type Formula } from '../../definitions/formula/synta
 import type { QualityCheck } from '../../definitions/processing/checks';
 import { compileCondition, typingScope } from '../formula/compile';
 import { quoted } from '../mapping/names';
-import { columnOf } from '../mapping/offers';
+import { columnOf, type SourceSide } from '../mapping/offers';
 import { placing } from '../processing/computed';
 
 /** A check of the rows that a load writes. It survives JSON. */
@@ -29,6 +29,7 @@ export function bindChecks(
   checks: readonly QualityCheck[],
   target: string,
   written: readonly TargetColumn[],
+  isLog: boolean,
 ): Checks | undefined {
   const side = { label: `what the load writes to ${target}`, columns: checkedColumns(written) };
   const rows = checks.flatMap((check): RowCheck[] =>
@@ -43,7 +44,13 @@ export function bindChecks(
       }
       const { name } = columnOf(check.column, side);
       if (check.type === 'notNull') {
-        return [{ blocks, failing: call('ISNULL', [columnNamed(name)], 0), fault: `have no "${name}"` }];
+        return [
+          {
+            blocks,
+            failing: call('AND', [call('ISNULL', [columnNamed(name)]), ...(isLog ? hasAllValues(side) : [])]),
+            fault: `have no "${name}"`,
+          },
+        ];
       }
       const bounds = (
         [
@@ -53,8 +60,7 @@ export function bindChecks(
       ).filter(([, , bound]) => bound !== undefined);
       const failing = call(
         'OR',
-        bounds.map(([operator, , bound = '']) => call(operator, [columnNamed(name), literalOf(bound)], 0)),
-        0,
+        bounds.map(([operator, , bound = '']) => call(operator, [columnNamed(name), literalOf(bound)])),
       );
       compileCondition(failing, typingScope(side.columns));
       return [
@@ -67,4 +73,16 @@ export function bindChecks(
     }),
   );
   return checks.length > 0 ? { rows, counts: checks.filter((check) => check.type === 'rowCount') } : undefined;
+}
+
+/** In a log, a deleted row has only its key, and an update may leave a large value unknown. */
+function hasAllValues(side: Omit<SourceSide, 'scope'>): Formula[] {
+  const [operation, unknown] = ['_op', '_unknown'].map((name) => columnNamed(columnOf(name, side).name)) as [
+    Formula,
+    Formula,
+  ];
+  return [
+    call('IN', [operation, ...['read', 'insert', 'update'].map((name) => literalOf(name))]),
+    call('ISNULL', [unknown]),
+  ];
 }

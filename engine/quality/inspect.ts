@@ -22,6 +22,6 @@ export async function inspect<Result>(
   const names = await Promise.all(dataSources.map(async (choice) => (await runtime.endpoint(choice)).dataSource.name));
   const streams = names.some((name) => Number.isFinite(connectionLimit(runtime, name))) ? 1 : USUAL_PARALLELISM;
   return withConnections(runtime, { holder, runId, needs: oneEach(...names) }, signal, () =>
-    work({ runtime, streams, signal, notes: new Set() }),
+    work({ runtime, streams, signal, notes: new Set(), unparsed: new Map() }),
   );
 }

@@ -14,7 +14,7 @@ export type Report = Both<string> & {
   readonly matches: boolean;
   readonly sourceRows: number;
   readonly targetRows: number;
-  /** How many periods or keys differ. */
+  /** How many periods or keys differ, and lines cannot be parsed. */
   readonly differences: number;
   readonly details: { readonly periods: readonly PeriodTotals[] } | RowDifferences;
   /** For people. It has counts, and no value. */
@@ -27,18 +27,33 @@ export function reconcile(runtime: Runtime, given: Reconciliation, occasion: Occ
   return inspect(runtime, [given.source, given.target], occasion, async (inspection) => {
     // The target's rows have been cleansed on their way there.
     const skipCleansing = Object.keys(runtime.folder.settings().cleansingRules);
+    const from = await openTable(runtime, given.source, occasion);
+    const namesIfEmpty = namesOf(from.processed.columns);
     const tables = {
-      source: await openTable(runtime, given.source, occasion),
-      target: await openTable(runtime, { ...given.target, skipCleansing }, occasion),
+      source: from,
+      target: await openTable(runtime, { ...given.target, skipCleansing }, { ...occasion, namesIfEmpty }),
     };
     const compare = comparisonOf(given) === 'rows' ? byRows : byTotals;
     const { words, ...found } = await compare(inspection, tables, given);
     const [source, target] = [tables.source.side.label, tables.target.side.label];
-    const matches = found.differences === 0;
+    const unparsed = sum([...inspection.unparsed.values()]);
+    const faults = [
+      ...(found.differences > 0 ? [words] : []),
+      ...(unparsed > 0 ? [`${unparsed} line(s) cannot be parsed`] : []),
+    ];
+    const matches = faults.length === 0;
     const summary = matches
       ? `${target} matches ${source} in ${found.sourceRows} row(s)`
-      : `${target} differs from ${source}: ${words}`;
-    return { source, target, matches, ...found, summary, notes: [...inspection.notes] };
+      : `${target} differs from ${source}: ${faults.join('; ')}`;
+    return {
+      source,
+      target,
+      matches,
+      ...found,
+      differences: found.differences + unparsed,
+      summary,
+      notes: [...inspection.notes],
+    };
   });
 }
 

@@ -1,10 +1,11 @@
 import { duckdbType, LONG_DIGITS } from '../../connectors/bulk/sql';
 import { digitsOf, type LogicalType, type SourceColumn } from '../../connectors/columns';
 import type { Scope } from '../formula/term';
-import { asKey, comparedType } from '../reshaping/keys';
+import { asKey, comparedTypeOf } from '../reshaping/keys';
 import { operandOf, type Rows } from '../reshaping/rows';
 import { textOf } from '../values/canonical-text';
 import { Layers } from '../values/layers';
+import { compactJson } from '../values/parse-json';
 import type { Both, Side } from './sides';
 
 export interface ComparedColumns {
@@ -34,8 +35,9 @@ export function digestsOf(
     spell: (value: string, text: string, type: LogicalType) => string,
   ): string => {
     const operand = operandOf(pair[side].name, scope);
-    const value = asKey(operand, comparedType(pair.source.type, pair.target.type), scope);
-    const usual = spell(value.sql, textOf(value), value.type);
+    const value = asKey(operand, comparedTypeOf(pair.source, pair.target), scope);
+    const plain = duckdbType(value.type) === 'VARCHAR' ? withoutIdleSpaces(value.sql, pair) : value.sql;
+    const usual = spell(plain, textOf({ ...value, sql: plain }), value.type);
     const raw = textOf(operand);
     return value.failure ? `if(${value.failure} IS NULL, ${usual}, ${spell(raw, raw, value.type)})` : usual;
   };
@@ -47,6 +49,15 @@ export function digestsOf(
     ),
   ];
   return `SELECT ${list.join(', ')} FROM (${layers.over(rows.query)})`;
+}
+
+/** What pads a `char(n)` or lays out JSON is no part of the value, and a copy may have it or not. */
+function withoutIdleSpaces(text: string, { source, target }: Both<SourceColumn>): string {
+  const types = [source.type, target.type];
+  if (types.some((type) => type.kind === 'json' || type.kind === 'nested')) {
+    return compactJson(text);
+  }
+  return types.some((type) => type.kind === 'text' && type.padded) ? `rtrim(${text}, ' ')` : text;
 }
 
 /** DuckDB folds the halves of a 128-bit value together, so that 0 and -1 have one hash. */

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Spool } from '../../connectors/bulk/spool';
 import type { SourceColumn } from '../../connectors/columns';
 import type { Scan } from '../../connectors/contract';
@@ -22,6 +23,8 @@ export interface Inspection {
   readonly signal: AbortSignal;
   /** For people. */
   readonly notes: Set<string>;
+  /** The lines of each split that are no rows. */
+  readonly unparsed: Map<string, number>;
 }
 
 /** Goes through the splits of a table, or through some of them. */
@@ -41,7 +44,7 @@ export function pairOf(pair: ColumnPair, tables: Both<OpenTable>): Both<SourceCo
 
 /** Reads these columns of a table. No value is converted, so none is refused. */
 export async function withRows<Result>(
-  { runtime, streams, signal, notes }: Inspection,
+  { runtime, streams, signal, notes, unparsed }: Inspection,
   table: OpenTable,
   names: readonly string[],
   use: (each: EachSplit) => Promise<Result>,
@@ -49,6 +52,8 @@ export async function withRows<Result>(
 ): Promise<Result> {
   const { transform, columns, label } = table.reading(names);
   const maskingKey = await runtime.maskingKeyFor(transform);
+  const reader = randomUUID();
+  const place = (index: number): string => `${reader} ${index}`;
   const rowsOf = (scan: Scan, spool: Spool): Rows => {
     const rows = new EnteringRows(transform, scan, new RowLog(spool), maskingKey);
     const values = columns.map(({ name }) => ({ ...operandOf(name, rows.scope), name }));
@@ -62,10 +67,14 @@ export async function withRows<Result>(
     use((work, only) =>
       each(async (scan, spool, index) => {
         await work(rowsOf(scan, spool), spool, index);
-        for await (const [first] of scan.malformed?.() ?? []) {
-          notes.add(`Lines that cannot be parsed were left out, such as ${first?.origin ?? label}.`);
-          break;
+        let count = 0;
+        for await (const page of scan.malformed?.() ?? []) {
+          if (count === 0) {
+            notes.add(`Lines that cannot be parsed were left out, such as ${page[0]?.origin ?? label}.`);
+          }
+          count += page.length;
         }
+        unparsed.set(place(index), count);
       }, only),
     ),
   );

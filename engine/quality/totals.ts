@@ -66,10 +66,7 @@ async function totalsOf(
   const { columns: partColumns } = placing(label, () => aggregatePartly(grouping, { query: '', columns }, TYPING));
   const benchIn = (place: Spool): Workbench =>
     new Workbench(place, table.rules, async ([row]) => {
-      throw new Failure(
-        'permanent',
-        `${label} has a row that cannot be added up: ${row?.message.replace(/^At character.*?, /, '')}`,
-      );
+      throw new Failure('permanent', `${label} has a row that cannot be added up: ${row?.message}`);
     });
   const files: string[] = [];
   await withRows(inspection, table, namesOf([...summed, ...(time ? [time] : [])]), (each) =>
@@ -96,9 +93,9 @@ async function totalsOf(
 function groupingOf({ time, summed }: Terms, columns: readonly SourceColumn[]): Grouping {
   // A sum of floats depends on their order, so they are added as they print.
   const summand = ({ name, type }: SourceColumn): Formula =>
-    type.kind === 'float' ? call('CONCAT', [columnNamed(name)], 0) : columnNamed(name);
+    type.kind === 'float' ? call('CONCAT', [columnNamed(name)]) : columnNamed(name);
   return {
-    keys: time ? [{ name: 'day', formula: call('DATE', [columnNamed(time.name)], 0) }] : [],
+    keys: time ? [{ name: 'day', formula: call('DATE', [columnNamed(time.name)]) }] : [],
     measures: [
       typedMeasure({ name: 'rows', function: 'count', argument: literalOf(1) }, columns),
       ...summed.map((column) =>

@@ -1,8 +1,11 @@
 import { sum } from '../../connectors/bulk/sum';
 import { Failure } from '../../definitions/failure';
-import type { StoredLoad } from '../protocol/load-plan';
+import type { LoadRecord } from '../../store/loads';
+import type { LoadPlan, StoredLoad } from '../protocol/load-plan';
 import type { Runtime } from '../runtime';
 import type { CountCheck } from './checks';
+
+type Judged = Pick<LoadRecord<LoadPlan>, 'task' | 'identity' | 'path' | 'runId' | 'source' | 'target' | 'plan'>;
 
 interface Finding {
   readonly blocks: boolean;
@@ -12,29 +15,40 @@ interface Finding {
 /** Between the seal and the publish. It throws where a check blocks the load, and notes those that only warn. */
 export async function enforceChecks(runtime: Runtime, load: StoredLoad, signal: AbortSignal): Promise<void> {
   const { loads, splits } = runtime.store;
-  const { counts = [], rows = [] } = load.plan.checks ?? {};
   const staged = sum((await splits.list(load.key)).map(({ receipt }) => receipt?.rowsStaged ?? 0));
-  const before = counts.length > 0 ? await loads.rowsOfLastRun(load) : undefined;
   const findings = [
-    ...counts.flatMap((check) => countFindings(check, staged, before)),
-    ...(rows.length > 0 ? await rowFindings(runtime, load, signal) : []),
+    ...(await countFindings(runtime, load, staged)),
+    ...(load.plan.checks?.rows.length ? await rowFindings(runtime, load, signal) : []),
   ];
-  const blocking = findings.filter(({ blocks }) => blocks).map(({ words }) => words);
-  if (blocking.length > 0) {
-    // Once the source is mended, it must be read again.
-    await loads.markStale(load.key, 'it had failed a check');
-    throw new Failure(
-      'failed',
-      `${load.source} to ${load.target} failed its checks, and nothing was published: ${blocking.join('; ')}`,
-    );
-  }
-  await loads.addNotes(
-    load.key,
-    findings.map(({ words }) => `A check warns: ${words}.`),
-  );
+  // Once the source is mended, it must be read again.
+  await (findings.some(({ blocks }) => blocks) && loads.markStale(load.key, 'it had failed a check'));
+  await loads.addNotes(load.key, verdictOn(load, findings));
 }
 
-function countFindings(
+/** For a load that has no new row, and so is never published. Gives its notes. */
+export async function checkIdleLoad(runtime: Runtime, load: Judged): Promise<string[]> {
+  return verdictOn(load, await countFindings(runtime, load, 0));
+}
+
+/** Gives the warnings, unless a finding blocks the load. */
+function verdictOn({ source, target }: Judged, findings: readonly Finding[]): string[] {
+  const blocking = findings.filter(({ blocks }) => blocks).map(({ words }) => words);
+  if (blocking.length > 0) {
+    throw new Failure(
+      'failed',
+      `${source} to ${target} failed its checks, and nothing was published: ${blocking.join('; ')}`,
+    );
+  }
+  return findings.map(({ words }) => `A check warns: ${words}.`);
+}
+
+async function countFindings({ store }: Runtime, load: Judged, rows: number): Promise<Finding[]> {
+  const { counts = [] } = load.plan.checks ?? {};
+  const before = counts.length > 0 ? await store.loads.rowsOfLastRun(load) : undefined;
+  return counts.flatMap((check) => faultsOf(check, rows, before));
+}
+
+function faultsOf(
   { min, max, maxDrop, maxGrowth, onFailure }: CountCheck,
   rows: number,
   before: number | undefined,

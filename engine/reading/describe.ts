@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { SourceColumn } from '../../connectors/columns';
 import type { DescribeRequest, Source, SourceSchema, SourceTable } from '../../connectors/contract';
+import type { ColumnProcessing } from '../../definitions/processing/columns';
 import type { ReaderParameters } from '../../definitions/task';
 import type { CopyTask } from '../copy-task';
 import { keepPartitions } from '../file-filter';
 import { columnOf, type SourceSide } from '../mapping/offers';
+import { withoutHeaderValues } from '../processing/leaks';
 import type { Endpoint, Runtime } from '../runtime';
 
 export interface DescribedSource extends SourceSchema {
@@ -21,6 +23,7 @@ export interface SourceRequest
     Pick<DescribeRequest, 'inferTypes' | 'since' | 'signal'> {
   readonly reader: ReaderParameters;
   readonly tables: readonly SourceTable[];
+  readonly processing: ColumnProcessing;
 }
 
 export async function describeSource(
@@ -43,7 +46,7 @@ export async function describeSource(
     spool: () => runtime.openSpool(signal),
   };
   return {
-    ...(await source.describe(describing)),
+    ...(await source.describe(describing).catch(withoutHeaderValues(reader, request.processing))),
     label: source.label,
     holdsSnapshot: source.hold !== undefined,
     partitionColumns: [...partitionColumns],

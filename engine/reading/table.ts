@@ -1,4 +1,6 @@
-import type { SourceColumn } from '../../connectors/columns';
+import { isDeepStrictEqual } from 'node:util';
+import type { Spelling } from '../../connectors/bulk/spelling';
+import { type SourceColumn, VACANT } from '../../connectors/columns';
 import type { PlanRequest, ReadPlan, Source, SourceTable } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import { columnsReadBy } from '../../definitions/formula/bind';
@@ -8,7 +10,7 @@ import { taskOfTable } from '../../definitions/processing/table';
 import type { Table } from '../../definitions/processing/transforms';
 import { resolveTask } from '../../definitions/resolve-task';
 import type { ReaderParameters } from '../../definitions/task';
-import { type CopyTask, spellingOf } from '../copy-task';
+import { spellingOf } from '../copy-task';
 import { digest } from '../digest';
 import { filterOf, pruningOf } from '../file-filter';
 import { namesOf } from '../mapping/names';
@@ -27,7 +29,7 @@ export interface TableReading {
   readonly reader: ReaderParameters;
   readonly tables: readonly SourceTable[];
   readonly transform: Transform;
-  /** What its outputs are. A file's text stays as it is, and all else is typed. */
+  /** What its outputs are. */
   readonly columns: readonly SourceColumn[];
 }
 
@@ -43,15 +45,17 @@ export interface OpenTable {
   readonly side: SourceSide;
   readonly processed: Processed;
   readonly rules: RowRules;
+  /** The processed columns, as they are once they are read. A file's text stays as it is where it is spelled as `spelling` says. */
+  stored(spelling?: Spelling): SourceColumn[];
   /** Of these processed columns. */
-  reading(names: Iterable<string>): TableReading;
+  reading(names: Iterable<string>, spelling?: Spelling): TableReading;
   /** Described, and ready to plan. */
   planner(): Promise<Source>;
   plan(transform: Transform, request: Omit<PlanRequest, 'columns' | 'signal'>): Promise<ReadPlan>;
 }
 
 interface Opening extends SourceRequest {
-  readonly processing: CopyTask['task']['operator']['parameter'];
+  readonly targetKey?: readonly string[];
   readonly inherited?: readonly RuleUse[] | undefined;
 }
 
@@ -59,7 +63,11 @@ interface Opening extends SourceRequest {
 export async function openTable(
   runtime: Runtime,
   table: Table,
-  context: Pick<Opening, 'scope' | 'timezone' | 'signal' | 'inherited'> & { readonly inferTypes?: boolean },
+  context: Pick<Opening, 'scope' | 'timezone' | 'signal' | 'inherited'> & {
+    readonly inferTypes?: boolean;
+    /** For a folder that has no rows, and so shows no columns. */
+    readonly namesIfEmpty?: readonly string[];
+  },
 ): Promise<OpenTable> {
   const from = await runtime.endpoint(table);
   const ends = { reader: from.capabilities, writer: from.capabilities };
@@ -75,24 +83,28 @@ export async function openTable(
     processing: forTables(task, tables).operator.parameter,
   };
   const described = await describeSource(runtime, from, opening);
-  if (described.columns.length === 0) {
+  const assumed = context.namesIfEmpty?.map(
+    (name): SourceColumn => ({ name, type: VACANT, nullable: true, form: 'loose' }),
+  );
+  const columns = described.columns.length > 0 ? described.columns : assumed;
+  if (!columns) {
     throw new Failure('permanent', `${described.label} has no rows and names no columns`);
   }
-  return processTable(runtime, from, described, opening);
+  return processTable(runtime, from, { ...described, columns }, opening);
 }
 
 export async function processTable(
   runtime: Runtime,
   from: Endpoint,
   described: DescribedSource,
-  { reader: asked, tables, scope, timezone, signal, processing, inherited }: Opening,
+  { reader: asked, tables, scope, timezone, signal, processing, inherited, targetKey = [] }: Opening,
 ): Promise<OpenTable> {
   const { label, columns, primaryKey, partitionColumns } = described;
   const side = { label, columns, scope };
   const isBlank = columns.length === 0;
   const byFormulas = from.capabilities.expressions === 'formula';
   const reader = isBlank ? asked : withSourceSpelling(asked, side);
-  const spared = [...primaryKey, ...(asked.incremental?.column ? [asked.incremental.column] : [])];
+  const spared = [...primaryKey, ...targetKey, ...(asked.incremental?.column ? [asked.incremental.column] : [])];
   const processed = processColumns(runtime.folder.settings(), {
     processing: isBlank ? {} : processing,
     side,
@@ -111,10 +123,22 @@ export async function processTable(
     ...([...masks.values()].includes('hash') && { keyDigest: digest(await runtime.maskingKey()) }),
   };
   refuseLeaks(hidden, { reader, tables, partitionColumns, inputs: [] });
+  const stored = (spelling = rules.spelling): SourceColumn[] =>
+    processed.columns.map(({ alsoText: _alsoText, ...column }) => {
+      const staysLoose =
+        column.form === 'loose' && (column.type.kind === 'text' || isDeepStrictEqual(spelling, rules.spelling));
+      return staysLoose ? column : { ...column, form: 'typed' };
+    });
   const planner = (): Promise<Source> => described.planner(reader);
   return {
     ...{ described, reader, tables, side, processed, rules, planner },
-    reading: (names) => ({ label, reader, tables, ...readingOf(side, processed, rules, new Set(names)) }),
+    stored,
+    reading: (names, spelling) => ({
+      label,
+      reader,
+      tables,
+      ...readingOf(side, stored(spelling), rules, new Set(names)),
+    }),
     plan: async (transform, request) =>
       (await planner())
         .plan({
@@ -131,23 +155,19 @@ export async function processTable(
 
 function readingOf(
   side: SourceSide,
-  processed: Processed,
+  stored: readonly SourceColumn[],
   rules: RowRules,
   names: ReadonlySet<string>,
 ): Pick<TableReading, 'transform' | 'columns'> {
-  const named = processed.columns.filter(({ name }) => names.has(name));
+  const named = stored.filter(({ name }) => names.has(name));
   // Rows can only be counted where they have a column.
-  const wanted = named.length > 0 ? named : processed.columns.slice(0, 1);
-  const { derived, read } = neededFor(processed.derived, namesOf(wanted));
+  const wanted = named.length > 0 ? named : stored.slice(0, 1);
+  const { derived, read } = neededFor(rules.derived ?? [], namesOf(wanted));
   const filtered = rules.filter ? columnsReadBy(rules.filter) : [];
   const inputs = side.columns.filter(({ name }) => read.has(name) || filtered.includes(name));
   const outputs = wanted.map(({ name, type, form }) => ({
     target: { name, type: form === 'loose' ? { kind: 'text' as const } : type, nullable: true },
     from: { formula: columnNamed(name) },
   }));
-  return { transform: { ...rules, derived, inputs, outputs }, columns: wanted.map(asStored) };
-}
-
-export function asStored({ alsoText: _alsoText, ...column }: SourceColumn): SourceColumn {
-  return column.form === 'loose' ? column : { ...column, form: 'typed' };
+  return { transform: { ...rules, derived, inputs, outputs }, columns: wanted };
 }

@@ -1,5 +1,6 @@
 import { MAX_DECIMAL_DIGITS } from '../../connectors/bulk/sql';
 import { digitsOf, type LogicalType, type SourceColumn } from '../../connectors/columns';
+import { Failure } from '../../definitions/failure';
 import type { Formula } from '../../definitions/formula/syntax';
 import type { AggregateFunction } from '../../definitions/processing/transforms';
 import { calculate } from '../formula/arithmetic';
@@ -29,7 +30,14 @@ export interface Grouping {
 type State = Omit<Grouping['measures'][number], 'function'> & { readonly function: Exclude<AggregateFunction, 'avg'> };
 
 export function typedMeasure(measure: Measure, columns: readonly SourceColumn[]): Grouping['measures'][number] {
-  return { ...measure, type: argumentOf(measure, typingScope(columns)).type };
+  const { type } = argumentOf(measure, typingScope(columns));
+  if (['min', 'max'].includes(measure.function) && ['other', 'array', 'json', 'nested'].includes(type.kind)) {
+    throw new Failure(
+      'permanent',
+      `"${measure.name}": only the source knows the order of such values. Read them as numbers, dates or text`,
+    );
+  }
+  return { ...measure, type };
 }
 
 /** The first half, over any part of the rows. A value that is counted once stays a key until the second. */

@@ -9,6 +9,7 @@ import { boundFormula } from '../nodes/condition';
 import { bindComputed, columnsAfter } from '../processing/computed';
 import { type Measure, typedMeasure } from './aggregate';
 import type { Join } from './join';
+import { unitedType } from './keys';
 import type { Step } from './steps';
 import { unitedColumn } from './union';
 
@@ -41,7 +42,8 @@ export function bindTransform(transform: TransformDefinition, side: SourceSide, 
     }
     case 'unpivot': {
       const { columns, nameColumn, valueColumn, keepNulls = false } = transform;
-      return [{ kind: 'unpivot', columns: [...new Set(columns.map(named))], nameColumn, valueColumn, keepNulls }];
+      const type = unitedType(columns.map((name) => columnOf(name, side).type));
+      return [{ kind: 'unpivot', type, columns: [...new Set(columns.map(named))], nameColumn, valueColumn, keepNulls }];
     }
     case 'aggregate': {
       const measures = transform.aggregates.map(({ column, formula, ...measure }) => ({
@@ -54,7 +56,7 @@ export function bindTransform(transform: TransformDefinition, side: SourceSide, 
       const column = columnNamed(named(transform.column));
       const measures = transform.values.map((entry) => {
         const { value, as } = typeof entry === 'object' && entry !== null ? entry : { value: entry, as: String(entry) };
-        const where = value === null ? call('ISNULL', [column], 0) : call('=', [column, literalOf(String(value))], 0);
+        const where = value === null ? call('ISNULL', [column]) : call('=', [column, literalOf(String(value))]);
         return { name: as, function: transform.function, argument: argumentOf(transform.valueColumn), where };
       });
       return groupingSteps(transform.groupBy, measures, side);
@@ -83,10 +85,10 @@ export function keyPairsOf({ on }: TransformOf<'join'>): Record<'left' | 'right'
 
 function bindJoin(transform: TransformOf<'join'>, side: SourceSide, other: OtherSide): Join {
   const { kind: how, prefix = '' } = transform;
-  const on = keyPairsOf(transform).map(({ left, right }) => ({
-    left: columnOf(left, side),
-    right: columnOf(right, other),
-  }));
+  const on = keyPairsOf(transform).map((pair) => {
+    const [left, right] = [columnOf(pair.left, side), columnOf(pair.right, other)];
+    return { left, right, united: unitedType([left.type, right.type]) };
+  });
   const listed =
     transform.columns ?? namesOf(other.columns.filter((column) => !on.some(({ right }) => right === column)));
   const added = listed.map((entry) => {

@@ -1,10 +1,10 @@
 import type { SourceColumn } from '../../connectors/columns';
 import { Failure } from '../../definitions/failure';
 import type { RuleUse } from '../../definitions/processing/columns';
-import type { TransformDefinition } from '../../definitions/processing/transforms';
+import type { TransformDefinition, TransformOf } from '../../definitions/processing/transforms';
 import { findByName, namesOf, sayOf } from '../mapping/names';
 import { placing } from '../processing/computed';
-import { asStored, type OpenTable, openTable, type TableReading } from '../reading/table';
+import { type OpenTable, openTable, type TableReading } from '../reading/table';
 import type { Runtime } from '../runtime';
 import { bindTransform, keyPairsOf } from './bind';
 import { columnsAfterSteps, namesReadBy, type Reshaping, type Step } from './steps';
@@ -30,21 +30,21 @@ export async function designReshaping(
   signal: AbortSignal,
 ): Promise<ReshapingDesign> {
   const { scope } = own.side;
+  const { spelling, timezone } = own.rules;
   const tables = [own];
   const steps: Step[] = [];
   const notes: string[] = [];
   const masks = new Map(own.processed.masks);
-  let columns: readonly SourceColumn[] = own.processed.columns.map(asStored);
+  let columns: readonly SourceColumn[] = own.stored();
   let key = own.described.primaryKey;
   for (const [index, transform] of transforms.entries()) {
     if ('table' in transform) {
       const inherited = inheritedMasks(transform, masks);
-      tables.push(
-        await openTable(runtime, transform.table, { scope, signal, inherited, timezone: own.rules.timezone }),
-      );
+      const namesIfEmpty = transform.type === 'union' ? namesOf(columns) : namesWantedBy(transform);
+      tables.push(await openTable(runtime, transform.table, { scope, signal, inherited, timezone, namesIfEmpty }));
     }
     const { described, processed } = tables.at(-1) as OpenTable;
-    const all = tables.map((table) => ({ columns: table.processed.columns.map(asStored) }));
+    const all = tables.map((table) => ({ columns: table.stored(spelling) }));
     const side = { scope, columns, label: index === 0 ? own.side.label : 'the rows that reach it' };
     const other = { scope, columns: all.at(-1)?.columns ?? [], label: described.label, table: tables.length - 1 };
     placing(`transform ${index + 1} (${transform.type})`, () => {
@@ -73,6 +73,11 @@ function inheritedMasks(transform: TransformDefinition, masks: ReadonlyMap<strin
       findByName(own, left)?.rule === 'hash' ? { column: right, rule: 'hash' } : [],
     ),
   ];
+}
+
+function namesWantedBy(join: TransformOf<'join'>): string[] | undefined {
+  const added = join.columns?.map((entry) => (typeof entry === 'string' ? entry : entry.name));
+  return added && [...new Set([...keyPairsOf(join).map(({ right }) => right), ...added])];
 }
 
 function followMasks(step: Step, masks: Map<string, string>, ofOther: ReadonlyMap<string, string>): void {
@@ -129,5 +134,8 @@ function narrowed(tables: readonly OpenTable[], all: readonly Step[], names: rea
     }
     return step;
   });
-  return { steps, tables: tables.map((table, index) => table.reading(read[index] ?? [])) as [TableReading] };
+  return {
+    steps,
+    tables: tables.map((table, index) => table.reading(read[index] ?? [], tables[0]?.rules.spelling)) as [TableReading],
+  };
 }

@@ -1,15 +1,15 @@
-import type { SourceColumn } from '../../connectors/columns';
+import type { LogicalType, SourceColumn } from '../../connectors/columns';
 import type { TransformOf } from '../../definitions/processing/transforms';
 import { typed } from '../formula/coerce';
 import type { Scope } from '../formula/term';
-import { asKey, comparedType, unitedType } from './keys';
+import { asKey, comparedTypeOf } from './keys';
 import { listOf, type NamedTerm, operandOf, project, type Rows, type StepContext, termsOf } from './rows';
 
 export interface Join {
   readonly kind: 'join';
   readonly table: number;
   readonly how: TransformOf<'join'>['kind'];
-  readonly on: readonly Readonly<Record<'left' | 'right', SourceColumn>>[];
+  readonly on: readonly (Readonly<Record<'left' | 'right', SourceColumn>> & { readonly united: LogicalType })[];
   readonly added: readonly { readonly name: string; readonly as: string }[];
 }
 
@@ -24,11 +24,11 @@ export function join(step: Join, rows: Rows, other: Rows, context: StepContext):
   const merged = keepsRight(step) ? on : [];
   const keysOf = (side: 'left' | 'right', scope: Scope): NamedTerm[] => [
     ...on.map((pair) => {
-      const key = asKey(operandOf(pair[side].name, scope), comparedType(pair.left.type, pair.right.type), scope);
+      const key = asKey(operandOf(pair[side].name, scope), comparedTypeOf(pair.left, pair.right), scope);
       return { ...key, name: '', failure: undefined };
     }),
     ...merged.map((pair) => {
-      const type = unitedType([pair.left.type, pair.right.type]);
+      const type = pair.united;
       return { ...typed(operandOf(pair[side].name, scope), type, scope), name: pair.left.name };
     }),
   ];

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { duckdbType } from '../../connectors/bulk/sql';
-import { isNumber, type LogicalType } from '../../connectors/columns';
+import { isNumber, type LogicalType, type SourceColumn, VACANT } from '../../connectors/columns';
 import { commonType, typed } from '../formula/coerce';
 import { shortest } from '../formula/digits';
 import { familyOf } from '../formula/literals';
 import { DOUBLE, type Operand, type Scope, TEXT } from '../formula/term';
 
 /** The type that holds the values of all these without a change. */
-export function unitedType(types: readonly LogicalType[]): LogicalType {
+export function unitedType(all: readonly LogicalType[]): LogicalType {
+  const types = all.filter((type) => type !== VACANT);
   const [first = TEXT] = types;
   if (types.every((type) => isDeepStrictEqual(type, first))) {
     return first;
@@ -32,6 +33,14 @@ export function comparedType(...types: readonly LogicalType[]): LogicalType {
   // Two spellings of an instant must be one, and text must keep its fractions of a second.
   const isRespelled = type.kind === 'timestamp' && (type.keepsOffset || telling.length < types.length);
   return isRespelled ? commonType([{ type }], 'date') : type;
+}
+
+/** As `comparedType`. But a file's type is only a guess, so beside real text its fields count as they are written. */
+export function comparedTypeOf(...columns: readonly SourceColumn[]): LogicalType {
+  const isGuessed = columns.every(({ type, form }) => form === 'loose' || type.kind === 'text');
+  return isGuessed && columns.some(({ type }) => type.kind === 'text')
+    ? TEXT
+    : comparedType(...columns.map(({ type }) => type));
 }
 
 /** The operand in a form in which equal values are identical. */

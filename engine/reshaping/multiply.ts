@@ -1,8 +1,7 @@
 import { literal } from '../../connectors/bulk/sql';
-import type { SourceColumn } from '../../connectors/columns';
+import type { LogicalType, SourceColumn } from '../../connectors/columns';
 import { asText, typed } from '../formula/coerce';
 import { TEXT } from '../formula/term';
-import { unitedType } from './keys';
 import { listOf, operandOf, project, type Rows, type StepContext, termsOf } from './rows';
 
 export interface SplitRows {
@@ -18,6 +17,7 @@ export interface Unpivot {
   readonly columns: readonly string[];
   readonly nameColumn: string;
   readonly valueColumn: string;
+  readonly type: LogicalType;
   readonly keepNulls: boolean;
 }
 
@@ -50,13 +50,12 @@ export function splitRows(
 }
 
 export function unpivot(
-  { columns, nameColumn, valueColumn, keepNulls }: Unpivot,
+  { columns, nameColumn, valueColumn, type, keepNulls }: Unpivot,
   rows: Rows,
   context: StepContext,
 ): Rows {
   const converted = project(rows, context, (scope) => {
     const operands = columns.map((name) => operandOf(name, scope));
-    const type = unitedType(operands.map((operand) => operand.type));
     const others = termsOf(scope).filter(({ name }) => !columns.includes(name));
     return {
       values: [...others, ...operands.map((operand) => ({ ...typed(operand, type, scope), name: valueColumn }))],

@@ -1,10 +1,11 @@
 import { rm } from 'node:fs/promises';
 import { plainFilesSql } from '../../connectors/bulk/plain-spool';
 import type { Spool } from '../../connectors/bulk/spool';
-import { duckdbType, literal } from '../../connectors/bulk/sql';
+import { duckdbType, literal, MAX_DECIMAL_DIGITS } from '../../connectors/bulk/sql';
 import type { SourceColumn } from '../../connectors/columns';
 import type { DirtyRow, Scan } from '../../connectors/contract';
-import { Failure } from '../../definitions/failure';
+import { Failure, messageOf } from '../../definitions/failure';
+import { namesOf, quoted } from '../mapping/names';
 import type { TableReading } from '../reading/table';
 import { createBatch } from '../values/batch';
 import { textOf } from '../values/canonical-text';
@@ -122,7 +123,15 @@ export class Workbench {
 
   async #store({ query, columns }: Rows): Promise<CountedRows> {
     const table = `rows_${names++}`;
-    const [[count] = []] = await this.#spool.query(`CREATE TEMP TABLE ${table} AS ${query}`);
+    const [[count] = []] = await this.#spool.query(`CREATE TEMP TABLE ${table} AS ${query}`).catch((error: unknown) => {
+      const sums = columns.filter(({ type }) => type.kind === 'decimal' && type.precision === MAX_DECIMAL_DIGITS);
+      throw /^Out of Range Error: Overflow/.test(messageOf(error))
+        ? new Failure(
+            'permanent',
+            `a sum among ${quoted(namesOf(sums))} needs more than ${MAX_DECIMAL_DIGITS} digits. Add up a computed column of the type numeric`,
+          )
+        : error;
+    });
     return {
       columns,
       query: `FROM ${table}`,

@@ -39,11 +39,7 @@ export function incrementOf(subject: SyncSubject, design: CopyDesign, before: Wr
   return {
     mode: load.mode === 'overwrite' && !replaces ? 'directlyInsert' : load.mode,
     notes: (before?.terms ?? terms) === terms ? [] : [EDITED],
-    mayIdle:
-      before?.target !== undefined &&
-      load.addedColumns.length === 0 &&
-      !design.plan.checks?.counts.length &&
-      (continuous === true || !hasStatements),
+    mayIdle: before?.target !== undefined && load.addedColumns.length === 0 && (continuous === true || !hasStatements),
     after: (isIdle) => ({
       terms,
       target: knownTarget(design),

@@ -4,10 +4,10 @@ import type { Batch, DirtyRow, Refuse, Scan } from '../../connectors/contract';
 import { columnsReadBy } from '../../definitions/formula/bind';
 import { compileCondition } from '../formula/compile';
 import { neededFor } from './derived';
-import { EnteringRows, WITHHELD } from './entering';
+import { EnteringRows } from './entering';
 import { type Check, compileOutput } from './output';
 import { RowLog } from './row-log';
-import type { Transform } from './transform';
+import { type Transform, WITHHELD } from './transform';
 import type { OutputForm } from './value';
 
 /** Once the sink has run the query, the rows that entered are those written plus the dirty ones. */

@@ -47,3 +47,11 @@ export function neededFor(
   });
   return { derived: needed.reverse(), read };
 }
+
+/** Those of `derived` that these columns are enough for. */
+export function computableFrom(derived: readonly Derived[], names: readonly string[]): Derived[] {
+  const known = new Set(names);
+  return derived.filter(
+    ({ name, formula }) => columnsReadBy(formula).every((read) => known.has(read)) && known.add(name),
+  );
+}

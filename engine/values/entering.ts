@@ -6,10 +6,7 @@ import { textOf } from './canonical-text';
 import { withDerived } from './derived';
 import { Layers } from './layers';
 import type { RowLog } from './row-log';
-import type { Transform } from './transform';
-
-/** In a dirty row, for a value that must stay hidden and has no mask of its own. */
-export const WITHHELD = '***';
+import { type Transform, WITHHELD } from './transform';
 
 /** The rows of a scan that enter a load: characters replaced, filtered, limited, and with their derived columns. */
 export class EnteringRows {

@@ -46,13 +46,17 @@ export function parseArray({ text }: Parsing): string {
   return `if(${matches(text, String.raw`(?s)\s*\[.*`)} AND ${isJson(text)}, ${array}, ${text})`;
 }
 
+/** Without the white space between its tokens. */
+export function compactJson(json: string): string {
+  return `regexp_replace(${json}, ${literal(`(${STRING})|\\s+`)}, '\\1', 'g')`;
+}
+
 /** Takes JSON that the nested type prints back the same, apart from white space. */
 export function parseNested({ text, form }: Parsing, type: TypeOf<'nested'>): string {
-  const compact = (json: string): string => `regexp_replace(${json}, ${literal(`(${STRING})|\\s+`)}, '\\1', 'g')`;
   return using(
     `try_cast(try_cast(${text} AS JSON) AS ${type.duckdbType})`,
     (value) =>
-      `CASE WHEN ${compact(printed(value, type))} = ${compact(text)} THEN ${form === 'typed' ? value : text} END`,
+      `CASE WHEN ${compactJson(printed(value, type))} = ${compactJson(text)} THEN ${form === 'typed' ? value : text} END`,
   );
 }
 

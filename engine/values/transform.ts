@@ -5,6 +5,9 @@ import type { Formula } from '../../definitions/formula/syntax';
 import type { OnLoss, Scalar } from '../../definitions/task-mapping';
 import type { Derived } from './derived';
 
+/** In a dirty row, for a value that must stay hidden and has no mask of its own. */
+export const WITHHELD = '***';
+
 /** `input` is an index into the transform's inputs. */
 export type ValueSource = { readonly input: number } | { readonly constant: Scalar } | { readonly formula: Formula };
 

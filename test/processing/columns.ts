@@ -137,6 +137,11 @@ export function describeColumns(setting) {
     await withSettings(setting, { cleansingRules }, async () => {
       await copyTable(setting, 'untidy', { cleansing: [{ column: 'N', rule: 'positive' }] });
       expect(await setting.target.rows('table untidy')).toEqual([[' k ', 'a@b.c', '1', '-2']]);
+      await setting.workspace.copy({
+        from: fromTable('untidy', { columns: [{ name: 'n' }] }),
+        to: toTable('only_numbers'),
+      });
+      expect(await setting.target.sql('table only_numbers')).toBe('-1');
       await copyTable(setting, 'untidy', { skipCleansing: ['tidy'] }, { to: { writeMode: 'overwrite' } });
       expect(await setting.target.rows('table untidy')).toEqual([[' k ', ' a@b.c ', '-1', '-2']]);
     });

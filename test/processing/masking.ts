@@ -111,6 +111,12 @@ export function describeMasking(setting) {
       ],
       ['an upsert by a blurred key', {}, { to: { writeMode: 'upsert', keyColumns: ['phone'] } }, /Mask it by hash/],
       [
+        'an upsert by a key that is computed from it',
+        { computedColumns: [{ name: 'k', formula: 'CONCAT("cn", phone)' }] },
+        { to: { writeMode: 'upsert', keyColumns: ['k'] } },
+        /Mask it by hash/,
+      ],
+      [
         'a formula in its place',
         { computedColumns: [{ name: 'phone', formula: 'id' }] },
         {},
@@ -170,6 +176,52 @@ export function describeMasking(setting) {
       expect(await setting.target.sql('select * from keyless order by note')).toBe(
         '138****5678|long\n138****5678|long\n138****5678|ok',
       );
+    });
+
+    test('leaves out a masked column, and replays with the replacements of the run', async () => {
+      await setting.source.sql(`create table dashed (id int primary key, phone text, secret text, n text);
+        insert into dashed values (1, '138-1', 's', '1'), (2, '138-1', 's', 'x')`);
+      await setting.target.sql('create table dashed (id int, phone text, n int)');
+      const ends = { from: { replaceCharacters: [{ from: '-', to: '' }] }, mapping: { excludeColumns: ['secret'] } };
+      const run = await copyTable(
+        setting,
+        'dashed',
+        { masking: masks({ phone: 'hash', secret: 'name' }), ...TOLERANT },
+        ends,
+      );
+      await setting.source.sql("update dashed set n = '2'");
+      expect(await replay(setting, run)).toMatchObject({ ...SUCCEEDED, rowsWritten: 1 });
+      expect(await setting.target.sql('select count(*), count(distinct phone) from dashed')).toBe('2|1');
+    });
+
+    test('keeps what a masked column is computed from out of a row that the target refuses', async () => {
+      await setting.source.sql(`create table detailed as select 1 as id, '{"p": "13812345678"}'::jsonb as details`);
+      await setting.target.sql('create table detailed (id int check (id > 1), details jsonb, p text)');
+      const computedColumns = [{ name: 'p', column: 'details', jsonPath: 'p' }];
+      const run = await copyTable(setting, 'detailed', {
+        computedColumns,
+        masking: masks({ p: 'phone' }),
+        ...TOLERANT,
+      });
+      expect(await setting.workspace.dirtyRows(run.id)).toMatchObject([
+        { record: { details: '***', p: '138****5678' } },
+      ]);
+      expect(await replay(setting, run)).toMatchObject(failedWith(/no key to find them by/));
+    });
+
+    test('does not quote a row that is taken for the header', async () => {
+      const copy = () =>
+        setting.workspace.copy({
+          from: onDisk('headless'),
+          to: toTable('headless'),
+          operator: { masking: masks({ phone: 'phone' }) },
+        });
+      await setting.disk.write('headless/a.csv', 'ann,13912345678\nbob,13912345679\n');
+      const alone = await copy();
+      await setting.disk.write('headless/b.csv', 'who,phone\ncid,1\n');
+      const runs = [alone, await copy()];
+      expect(runs).toMatchObject([failedWith(/masked column "phone" is not in/), failedWith(/lacks the column/)]);
+      expect(JSON.stringify(runs)).not.toMatch(/1391234|ann/);
     });
 
     test('refuses to replay clear records once their column is masked', async () => {

@@ -78,6 +78,21 @@ export function describeReconciliation(setting) {
       ]);
     });
 
+    test('passes over padding and the layout of JSON, but not over a respelled code or a broken line', async () => {
+      await setting.source.sql(`create table coded (id int primary key, pad char(5), body jsonb, code text);
+        insert into coded values (1, 'ab', '{"b": 1, "aa": [1.50, "x y"]}', '1.10')`);
+      for (const format of ['jsonl', 'csv']) {
+        await setting.workspace.copy({ from: fromTable('coded'), to: onDisk(`coded_${format}`, { format }) });
+        expect(await reconcile({ source: 'source:coded', target: `disk:coded_${format}`, key: ['id'] })).toMatchObject({
+          matches: true,
+        });
+      }
+      await setting.disk.write('coded.csv', 'id,code\n1,1.1\n2,a,b\n');
+      expect((await reconcile({ source: 'source:coded', target: 'disk:coded.csv', key: ['id'] })).summary).toMatch(
+        /1 changed row\(s\); 1 line\(s\) cannot be parsed/,
+      );
+    });
+
     test.each(['day', 'week', 'month'])("adds up by %s in the workspace's zone, as PostgreSQL does", async (by) => {
       const { details } = await reconcile({
         source: 'source:ledger',

@@ -65,6 +65,35 @@ export function describeSyncs(setting, logical) {
       });
     });
 
+    test('a check of the count notices that no file has come', async () => {
+      await setting.disk.write('daily/1.csv', 'id\n1\n');
+      const task = syncTask(setting.workspace, 'daily', {
+        from: onDisk('daily', { incremental: {} }),
+        to: toTable('daily'),
+        operator: { checks: [{ type: 'rowCount', min: 1 }] },
+      });
+      expect(await task.run()).toMatchObject(wrote(1));
+      expect(await task.run()).toMatchObject(failedWith(/it has 0 row/));
+      await setting.disk.write('daily/2.csv', 'id\n2\n');
+      expect(await task.run()).toMatchObject(wrote(1));
+    });
+
+    test("a float has one hash, in a mirror's first copy and in its changes", async () => {
+      await captured.sql(
+        'create table floats (id int primary key, f float8); insert into floats values (1, 0.00001), (2, 1e21)',
+      );
+      const parts = { from: { dataSourceName: 'captured', tableName: 'floats' }, to: toTable('floats') };
+      const task = syncTask(setting.workspace, 'floats', {
+        ...parts,
+        operator: { syncMode: 'cdc', masking: masks({ f: 'hash' }) },
+      });
+      await task.run();
+      const copied = await setting.target.checksum('floats');
+      await captured.sql('update floats set f = f');
+      expect(await task.run()).toMatchObject(wrote(2));
+      expect(await setting.target.checksum('floats')).toBe(copied);
+    });
+
     test('a log is masked, in its first copy and in its changes', async () => {
       await captured.sql(
         "create table calls (id int primary key, phone text); insert into calls values (1, '13812345678')",
@@ -75,6 +104,7 @@ export function describeSyncs(setting, logical) {
         operator: {
           syncMode: 'cdc',
           masking: masks({ phone: 'phone' }),
+          checks: [{ type: 'notNull', column: 'phone' }],
           computedColumns: [{ name: 'start', formula: 'SPLIT(phone, "*", 1)' }],
         },
       });

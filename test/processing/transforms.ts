@@ -218,6 +218,40 @@ export function describeTransforms(setting) {
       expect(await setting.target.sql('select * from parts order by id, list')).toBe('1|4|0.5\n1|x|0\n3|1|2\n3|2|1');
     });
 
+    test('read each file in its own spelling, and take no type from an empty column', async () => {
+      await setting.disk.write('us.csv', 'day,price,count\n01/02/2024,1.5,9\n01/13/2024,2,10\n');
+      await setting.disk.write('de.csv', 'day;price;count\n01/02/2024;1.234;\n13/02/2024;0,5;\n');
+      await setting.disk.write('nothing/_SUCCESS', '');
+      const transforms = [
+        { type: 'union', table: onDisk('de.csv', { dateFormat: 'dd/MM/yyyy', decimalSeparator: ',' }) },
+        { type: 'union', table: onDisk('nothing') },
+        {
+          type: 'aggregate',
+          aggregates: [...measures('day', 'countDistinct'), ...measures('price', 'sum'), ...measures('count', 'max')],
+        },
+      ];
+      const from = onDisk('us.csv', { dateFormat: 'MM/dd/yyyy' });
+      expect(await setting.workspace.copy({ from, to: toTable('spelled'), operator: { transforms } })).toMatchObject(
+        SUCCEEDED,
+      );
+      expect(await setting.target.sql('table spelled')).toBe('4|1238.0|10');
+    });
+
+    test('read a mended source again when they are resumed, and name a sum that overflows', async () => {
+      await setting.source.sql(
+        "create table mended as select 'too long' as g, 6e37::numeric(38) as n from generate_series(1, 2)",
+      );
+      await setting.target.sql('create table mended (g varchar(3), sum_n numeric)');
+      const run = await copyTable(setting, 'mended', {
+        transforms: [{ type: 'aggregate', groupBy: ['g'], aggregates: measures('n', 'sum') }],
+      });
+      expect(run).toMatchObject(failedWith(/a sum among "sum_n" needs more than 38 digits/));
+      await setting.source.sql('update mended set n = 1');
+      expect(await setting.workspace.resume(run.id)).toMatchObject(failedWith(/1 dirty row/));
+      await setting.source.sql("update mended set g = 'ok'");
+      expect(await setting.workspace.resume(run.id)).toMatchObject({ ...SUCCEEDED, rowsWritten: 1 });
+    });
+
     test('mask the other table too, so that hashed keys join', async () => {
       await setting.source.sql(`create table buyers as select 7 as id, '13812345678' as phone;
         create table former as select 8 as id, '13900001111' as phone, 'x' as more`);

@@ -2,7 +2,7 @@ import type { ReaderParameters } from '../../../definitions/task';
 import { expectedValue, inferredType, mergeEvidence, observeTypes, type TypeEvidence } from '../../bulk/infer-types';
 import type { PlainValue } from '../../bulk/plain-text';
 import type { Spool } from '../../bulk/spool';
-import type { LogicalType } from '../../columns';
+import { type LogicalType, VACANT } from '../../columns';
 import type { Rows } from './text-format';
 
 /** What the values of text columns have shown so far, by column name. */
@@ -32,6 +32,6 @@ export class ColumnEvidence {
 
   typeOf(name: string): LogicalType {
     const evidence = this.#evidence.get(name);
-    return evidence ? inferredType(evidence) : { kind: 'text' };
+    return evidence ? inferredType(evidence) : VACANT;
   }
 }
