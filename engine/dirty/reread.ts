@@ -7,7 +7,7 @@ import type { DirtyRow, ReadRequest, Scan, Source } from '../../connectors/contr
 import type { RecordShape } from '../../store/dirty-rows';
 import { namesOf } from '../mapping/names';
 import type { Rereading } from '../protocol/load-plan';
-import { moveInto, type SplitReading, withSplits } from '../reading/splits';
+import { moveInto, planOfKeys, type SplitReading, withSplits } from '../reading/splits';
 import type { Runtime } from '../runtime';
 import { textOf } from '../values/canonical-text';
 import { EnteringRows } from '../values/entering';
@@ -24,7 +24,6 @@ export interface Reread {
   readonly transform: Transform;
 }
 
-const KEYS_PER_READ = 1000;
 const GONE = 'The source no longer has this masked row as it was, so it could not be read again.';
 
 /** Reads masked dirty rows from their source again. They are known by what their records may hold: no clear value. */
@@ -97,19 +96,14 @@ async function planOf(
 ): Promise<SplitReading['plan']> {
   const { inputs, hidden = [], replaceCharacters } = transform;
   const key = again.identity.slice(0, again.keyLength).flatMap(({ input }) => inputs[input] ?? []);
-  const planKeys = source.planKeys?.bind(source);
-  if (
-    !planKeys ||
-    key.length === 0 ||
-    key.some(({ name, type }) => hidden.includes(name) || (type.kind === 'text' && replaceCharacters.length > 0))
-  ) {
-    return (request) => source.plan({ ...request, columns: inputs, secret: hidden, signal });
-  }
-  const keys = await spool.query(`SELECT DISTINCT ${key.map((_, index) => `c${index}`)} FROM wanted`);
-  const pages = Map.groupBy(
+  const isAsStored = ({ name, type }: SourceColumn): boolean =>
+    !hidden.includes(name) && (type.kind !== 'text' || replaceCharacters.length === 0);
+  const isKnown = key.length > 0 && key.every(isAsStored);
+  const keys = isKnown ? await spool.query(`SELECT DISTINCT ${key.map((_, index) => `c${index}`)} FROM wanted`) : [];
+  const byKey = planOfKeys(
+    source,
+    key,
     keys.map((row) => row.map(String)),
-    (_, index) => Math.floor(index / KEYS_PER_READ),
   );
-  const plans = [...pages.values()].map((page) => planKeys(key, page));
-  return async () => ({ splits: plans.flatMap(({ splits }) => splits), shared: plans[0]?.shared ?? null });
+  return byKey ?? ((request) => source.plan({ ...request, columns: inputs, secret: hidden, signal }));
 }

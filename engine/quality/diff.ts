@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { plainFilesSql } from '../../connectors/bulk/plain-spool';
 import type { Spool } from '../../connectors/bulk/spool';
 import { literal } from '../../connectors/bulk/sql';
-import { sum } from '../../connectors/bulk/sum';
-import { moveInto } from '../reading/splits';
+import { namesOf } from '../mapping/names';
+import { moveInto, planOfKeys, type SplitReading } from '../reading/splits';
 import type { OpenTable } from '../reading/table';
-import { type ComparedColumns, digestsOf } from './row-digests';
+import { type ComparedColumns, digestsOf, keyFields, keyTexts } from './row-digests';
 import { type Both, type EachSplit, type Inspection, SIDES, type Side, withRows } from './sides';
 import { narrowedByServers } from './summaries';
 
@@ -25,7 +26,10 @@ export interface Diff {
   readonly differences: RowDifferences;
 }
 
-const BUCKETS = 65_536;
+const BUCKETS = 4096;
+const SIGNS = { source: 1, target: -1 };
+
+type Collected = { readonly files: readonly string[]; readonly rows: number };
 
 /** Pairs the rows of two tables by key. It names at most `limit` of each kind of difference. */
 export async function diffRows(
@@ -35,130 +39,144 @@ export async function diffRows(
   limit: number,
 ): Promise<Diff> {
   const narrowed = await narrowedByServers(inspection, tables, columns);
-  const reading = <Result>(side: Side, use: (each: EachSplit) => Promise<Result>): Promise<Result> => {
-    const names = [...columns.key, ...columns.others].map((pair) => pair[side].name);
-    return withRows(inspection, tables[side], names, use, narrowed?.plans[side]);
-  };
-  return reading('source', (source) =>
-    reading('target', (target) =>
-      inspection.runtime.withSpool(inspection.signal, async (spool) => {
-        const { rows, differences } = await new Comparison(spool, tables, columns, { source, target }).run(limit);
-        const equal = narrowed?.equalRows ?? 0;
+  const equal = narrowed?.equalRows ?? 0;
+  return inspection.runtime.withSpool(inspection.signal, (spool) => {
+    const comparison = new Comparison(inspection, spool, tables, columns);
+    return comparison.reading('source', narrowed?.plans.source, (source) =>
+      comparison.reading('target', narrowed?.plans.target, async (target) => {
+        const rows = await comparison.findDifferences({ source, target });
+        const differences = await comparison.nameDifferences({ source, target }, limit);
         return { differences, rows: { source: rows.source + equal, target: rows.target + equal } };
       }),
-    ),
-  );
+    );
+  });
 }
 
-/** Keeps a key and a hash of each row. Then it reads those splits again that hold a changed row which it names. */
+/** A row that differs, with a split of each side that has it. */
+type Found = Both<number> & { readonly mark: string; readonly key: readonly (string | null)[] };
+
+/** Keeps the key and a hash of each row. Then it reads the changed rows that it names again, for their columns. */
 class Comparison {
+  readonly #inspection: Inspection;
   readonly #spool: Spool;
   readonly #tables: Both<OpenTable>;
   readonly #columns: ComparedColumns;
-  readonly #each: Both<EachSplit>;
-  readonly #key: readonly string[];
   readonly #hashes: readonly string[];
 
-  constructor(spool: Spool, tables: Both<OpenTable>, columns: ComparedColumns, each: Both<EachSplit>) {
+  constructor(inspection: Inspection, spool: Spool, tables: Both<OpenTable>, columns: ComparedColumns) {
+    this.#inspection = inspection;
     this.#spool = spool;
     this.#tables = tables;
     this.#columns = columns;
-    this.#each = each;
-    this.#key = columns.key.map((_, index) => `k${index}`);
     this.#hashes = columns.others.map((_, index) => `h${index}`);
   }
 
-  async run(limit: number): Promise<Diff> {
-    const { files, rows } = await this.#collect(
-      (digests, side, split) =>
-        `SELECT ${this.#key}, hash(${[...this.#key, ...this.#hashes]}) AS digest, ${side === 'source'} AS is_source,
-        ${split} AS split FROM (${digests})`,
-    );
-    await this.#findDifferences(plainFilesSql(files));
-    const counts = new Map(
-      (await this.#spool.query('SELECT kind, count(*) FROM differences GROUP BY ALL')).map(([kind, count]) => [
-        kind,
-        count,
-      ]),
-    );
-    const order = this.#key.flatMap((key) => [`length(${key})`, key]);
-    const firsts = KINDS.map((kind) => `(FROM differences WHERE kind = '${kind}' ORDER BY ${order} LIMIT ${limit})`);
-    await this.#spool.query(
-      `CREATE TEMP TABLE named AS SELECT *, hash(${this.#key}) AS mark FROM (${firsts.join(' UNION ALL ')})`,
-    );
-    const changes = await this.#changedColumns();
-    const named = await this.#spool.query(`SELECT kind, mark, to_json([${this.#key}]) FROM named ORDER BY ${order}`);
-    const entries = KINDS.map((kind) => {
-      const listed = named
-        .filter(([each]) => each === kind)
-        .map(([, mark, json]): NamedRow => {
-          const texts: (string | null)[] = JSON.parse(String(json));
-          const key = Object.fromEntries(
-            this.#columns.key.map(({ source }, index) => [source.name, texts[index] ?? null]),
-          );
-          return kind === 'changed' ? { key, columns: changes.get(String(mark)) ?? [] } : { key };
-        });
-      return [kind, { count: Number(counts.get(kind) ?? 0), rows: listed }];
-    });
-    return { rows, differences: Object.fromEntries(entries) };
+  reading<Result>(
+    side: Side,
+    plan: SplitReading['plan'] | undefined,
+    use: (each: EachSplit) => Promise<Result>,
+  ): Promise<Result> {
+    const names = [...this.#columns.key, ...this.#columns.others].map((pair) => pair[side].name);
+    return withRows(this.#inspection, this.#tables[side], names, use, plan);
   }
 
-  /** Buckets come first, since few of them differ and all of them fit into memory. */
-  async #findDifferences(all: string): Promise<void> {
-    const ofSides = (value: string): [string, string] => [
-      `${value} FILTER (is_source)`,
-      `${value} FILTER (NOT is_source)`,
-    ];
-    const [[inSource, inTarget], digests] = [ofSides('count(*)'), ofSides('sum(digest)')];
-    const differs = `${inSource} <> ${inTarget} OR ${digests.join(' <> ')}`;
-    const bucket = `hash(${this.#key}) % ${BUCKETS}`;
+  /** Makes the table `differences`, and gives the counts of rows. Buckets come first, since all of them fit into memory. */
+  async findDifferences(splits: Both<EachSplit>): Promise<Both<number>> {
+    const key = keyFields(this.#columns);
+    const [source, target] = (await Array.fromAsync(SIDES, (side) =>
+      this.#collect(
+        side,
+        splits[side],
+        (digests, split) =>
+          `SELECT ${key}, mark, (mark % ${BUCKETS})::INTEGER AS bucket, hash(${['mark', ...this.#hashes]}) AS digest,
+          ${SIGNS[side]} AS sign, ${split} AS split FROM (${digests})`,
+      ),
+    )) as [Collected, Collected];
+    const all = plainFilesSql([...source.files, ...target.files]);
+    const differs = 'sum(sign) <> 0 OR sum(sign * (digest >> 1)::BIGINT) <> 0';
     await this.#spool.query(`CREATE TEMP TABLE differences AS
-      SELECT ${this.#key}, min(split) FILTER (is_source) AS source, min(split) FILTER (NOT is_source) AS target,
-        CASE WHEN ${inTarget} = 0 THEN 'missing' WHEN ${inSource} = 0 THEN 'extra'
-          WHEN ${inSource} = ${inTarget} THEN 'changed' ELSE 'repeated' END AS kind
-      FROM ${all} WHERE ${bucket} IN (SELECT ${bucket} FROM ${all} GROUP BY 1 HAVING ${differs})
-      GROUP BY ${this.#key} HAVING ${differs}`);
+      SELECT ${key}, mark, min(split) FILTER (sign > 0) AS source, min(split) FILTER (sign < 0) AS target,
+        CASE WHEN min(sign) > 0 THEN 'missing' WHEN max(sign) < 0 THEN 'extra'
+          WHEN sum(sign) = 0 THEN 'changed' ELSE 'repeated' END AS kind
+      FROM ${all} WHERE bucket IN (SELECT bucket FROM ${all} GROUP BY bucket HAVING ${differs})
+      GROUP BY ${key}, mark HAVING ${differs}`);
+    return { source: source.rows, target: target.rows };
   }
 
-  /** By the mark of each named row that has changed. */
-  async #changedColumns(): Promise<Map<string, string[]>> {
-    const changed = await this.#spool.query(`SELECT mark, ${SIDES} FROM named WHERE kind = 'changed'`);
-    if (changed.length === 0) {
-      return new Map();
-    }
-    const marks = `SELECT unnest([${changed.map(([mark]) => mark)}]::UBIGINT[])`;
-    const { files } = await this.#collect(
-      (digests, side) => `SELECT hash(${this.#key}) AS mark, ${this.#hashes}, ${side === 'source' ? 1 : -1} AS sign
-        FROM (${digests}) WHERE mark IN (${marks})`,
-      (side, split) => changed.some((row) => row[1 + SIDES.indexOf(side)] === split),
-    );
+  async nameDifferences(splits: Both<EachSplit>, limit: number): Promise<RowDifferences> {
+    const entries = await Array.fromAsync(KINDS, async (kind) => {
+      const from = `FROM differences WHERE kind = '${kind}'`;
+      const [[count] = []] = await this.#spool.query(`SELECT count(*) ${from}`);
+      const firsts =
+        await this.#spool.query(`SELECT to_json({${SIDES.map((side) => `${side}: ${side}`)}, mark: mark::VARCHAR,
+        key: [${keyTexts(this.#columns)}]}) FROM (${from} ORDER BY ${keyFields(this.#columns)} LIMIT ${limit})`);
+      const found = firsts.map(([json]): Found => JSON.parse(String(json)));
+      const changes = kind === 'changed' && found.length > 0 ? await this.#changedColumns(splits, found) : undefined;
+      const rows = found.map(({ key: texts, mark }): NamedRow => {
+        const key = Object.fromEntries(
+          this.#columns.key.map(({ source }, index) => [source.name, texts[index] ?? null]),
+        );
+        return changes ? { key, columns: changes.get(mark) ?? [] } : { key };
+      });
+      return [kind, { count: Number(count), rows }];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  /** By the mark of each row. */
+  async #changedColumns(splits: Both<EachSplit>, changed: readonly Found[]): Promise<Map<string, string[]>> {
+    const marks = `SELECT unnest([${changed.map(({ mark }) => mark)}]::UBIGINT[])`;
+    const collected = await Array.fromAsync(SIDES, async (side) => {
+      const select = (digests: string): string =>
+        `SELECT mark, ${this.#hashes}, ${SIGNS[side]} AS sign FROM (${digests}) WHERE mark IN (${marks})`;
+      const byKey = await this.#planByKey(side, changed);
+      return byKey
+        ? this.reading(side, byKey, (each) => this.#collect(side, each, select))
+        : this.#collect(
+            side,
+            (work) => splits[side](work, (split) => changed.some((row) => row[side] === split)),
+            select,
+          );
+    });
     const differing = this.#hashes.map((hash) => `sum(sign * ${hash}::HUGEINT) <> 0`);
-    const found = await this.#spool.query(`SELECT mark, ${differing} FROM ${plainFilesSql(files)} GROUP BY mark`);
+    const found = await this.#spool.query(
+      `SELECT mark, ${differing} FROM ${plainFilesSql(collected.flatMap(({ files }) => files))} GROUP BY mark`,
+    );
     const names = this.#columns.others.map(({ source }) => source.name);
     return new Map(found.map(([mark, ...flags]) => [String(mark), names.filter((_, index) => flags[index])]));
   }
 
-  /** Brings what a query makes of each split's digests into the spool. */
-  async #collect(
-    select: (digests: string, side: Side, split: number) => string,
-    only: (side: Side, split: number) => boolean = () => true,
-  ): Promise<{ files: string[]; rows: Both<number> }> {
-    const files: string[] = [];
-    const counts = { source: [] as number[], target: [] as number[] };
-    for (const side of SIDES) {
-      await this.#each[side](
-        async (rows, own, split) => {
-          const query = select(digestsOf(rows, side, this.#columns, this.#tables[side].rules), side, split);
-          const file = own.file('digests.parquet');
-          const [[count] = []] = await own.query(
-            `COPY (${query}) TO ${literal(file)} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 16)`,
-          );
-          counts[side].push(Number(count));
-          files.push(await moveInto(this.#spool, file));
-        },
-        (split) => only(side, split),
+  /** Where the key is the side's own primary key, as that side stores it. */
+  async #planByKey(side: Side, rows: readonly Found[]): Promise<SplitReading['plan'] | undefined> {
+    const { described, side: stored, rules, planner } = this.#tables[side];
+    const key = this.#columns.key.map((pair) => pair[side]);
+    const isOwn =
+      isDeepStrictEqual(namesOf(key), described.primaryKey) &&
+      this.#columns.key.every(
+        (pair) => stored.columns.includes(pair[side]) && isDeepStrictEqual(pair.source.type, pair.target.type),
       );
-    }
-    return { files, rows: { source: sum(counts.source), target: sum(counts.target) } };
+    return isOwn && rules.replaceCharacters.length === 0
+      ? planOfKeys(
+          await planner(),
+          key,
+          rows.map((row) => row.key.map(String)),
+        )
+      : undefined;
+  }
+
+  /** Brings what a query makes of each split's digests into the spool. */
+  async #collect(side: Side, each: EachSplit, select: (digests: string, split: number) => string): Promise<Collected> {
+    const files: string[] = [];
+    let rows = 0;
+    await each(async (read, own, split) => {
+      const query = select(digestsOf(read, side, this.#columns, this.#tables[side].rules), split);
+      const file = own.file('digests.parquet');
+      const [[count] = []] = await own.query(
+        `COPY (${query}) TO ${literal(file)} (FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 16)`,
+      );
+      rows += Number(count);
+      files.push(await moveInto(this.#spool, file));
+    });
+    return { files, rows };
   }
 }

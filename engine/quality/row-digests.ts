@@ -14,41 +14,48 @@ export interface ComparedColumns {
 }
 
 /**
- * A SELECT of the key's texts as `k0`, `k1`, …, and a hash of each other column as `h0`, `h1`, … Equal values give the
- * same on both sides, whatever their types. A value that is not of the shared type goes by its own text.
+ * A SELECT that is the same on both sides for equal values, whatever their types. It gives the hash of the key as `mark`,
+ * and that of each other column as `h0`, `h1`, … The key itself is in `keyFields`.
  */
 export function digestsOf(
   rows: Rows,
   side: Side,
   { key, others }: ComparedColumns,
-  context: Pick<Scope, 'spelling' | 'timezone'>,
+  { spelling, timezone }: Pick<Scope, 'spelling' | 'timezone'>,
 ): string {
   const layers = new Layers();
-  const scope = {
-    spelling: context.spelling,
-    timezone: context.timezone,
-    columns: rows.columns,
-    define: layers.define,
-  };
-  const sameFor = (
-    pair: Both<SourceColumn>,
-    spell: (value: string, text: string, type: LogicalType) => string,
-  ): string => {
+  const scope = { spelling, timezone, columns: rows.columns, define: layers.define };
+  /** A value that is not of the shared type is a `stray`, and goes by its own text. */
+  const shared = (pair: Both<SourceColumn>): { value: string; stray: string; hash: string } => {
     const operand = operandOf(pair[side].name, scope);
-    const value = asKey(operand, comparedTypeOf(pair.source, pair.target), scope);
-    const plain = duckdbType(value.type) === 'VARCHAR' ? withoutIdleSpaces(value.sql, pair) : value.sql;
-    const usual = spell(plain, textOf({ ...value, sql: plain }), value.type);
-    const raw = textOf(operand);
-    return value.failure ? `if(${value.failure} IS NULL, ${usual}, ${spell(raw, raw, value.type)})` : usual;
+    const converted = asKey(operand, comparedTypeOf(pair.source, pair.target), scope);
+    const { type, failure } = converted;
+    const value =
+      duckdbType(type) === 'VARCHAR' ? layers.define(withoutIdleSpaces(converted.sql, pair)) : converted.sql;
+    const stray = failure ? layers.define(`if(${failure} IS NULL, NULL, ${textOf(operand)})`) : 'NULL::VARCHAR';
+    const hash = `hash(${hashesWell(type) ? value : textOf({ ...converted, sql: value })})`;
+    return { value, stray, hash: failure ? `if(${stray} IS NULL, ${hash}, hash(${stray}))` : hash };
   };
+  const keys = key.map(shared);
   const list = [
-    ...key.map((pair, index) => `${sameFor(pair, (_value, text) => text)} AS k${index}`),
-    ...others.map(
-      (pair, index) =>
-        `${sameFor(pair, (value, text, type) => `hash(${hashesWell(type) ? value : text})`)} AS h${index}`,
-    ),
+    `hash(${keys.map(({ hash }) => hash)}) AS mark`,
+    ...keys.map(({ value, stray }, index) => `${value} AS k${index}, ${stray} AS stray${index}`),
+    ...others.map((pair, index) => `${shared(pair).hash} AS h${index}`),
   ];
   return `SELECT ${list.join(', ')} FROM (${layers.over(rows.query)})`;
+}
+
+/** In the order in which they sort. */
+export function keyFields({ key }: ComparedColumns): string[] {
+  return key.flatMap((_, index) => [`k${index}`, `stray${index}`]);
+}
+
+/** The text of each of the key's columns, from `keyFields`. */
+export function keyTexts({ key }: ComparedColumns): string[] {
+  return key.map(({ source, target }, index) => {
+    const type = comparedTypeOf(source, target);
+    return `coalesce(stray${index}, ${textOf({ sql: `k${index}::${duckdbType(type)}`, type, form: 'typed' })})`;
+  });
 }
 
 /** What pads a `char(n)` or lays out JSON is no part of the value, and a copy may have it or not. */

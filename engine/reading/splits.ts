@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { rename } from 'node:fs/promises';
 import type { Spool } from '../../connectors/bulk/spool';
+import type { SourceColumn } from '../../connectors/columns';
 import type { ReadPlan, Scan, Source } from '../../connectors/contract';
 import { LIMITS } from '../../definitions/limits';
 import { inLanes } from '../lanes';
 import { withoutClearValues } from '../processing/leaks';
 import type { Runtime } from '../runtime';
 import type { Transform } from '../values/transform';
+
+export const KEYS_PER_READ = 1000;
 
 export interface SplitReading {
   readonly source: Source;
@@ -76,4 +79,16 @@ export async function moveInto(spool: Spool, file: string): Promise<string> {
   const moved = spool.file(`${randomBytes(8).toString('hex')}.parquet`);
   await rename(file, moved);
   return moved;
+}
+
+/** For the rows that have these keys, of a source that can look them up. */
+export function planOfKeys(
+  source: Source,
+  key: readonly SourceColumn[],
+  values: readonly (readonly string[])[],
+): SplitReading['plan'] | undefined {
+  const pages = Map.groupBy(values, (_, index) => Math.floor(index / KEYS_PER_READ));
+  const plans = [...pages.values()].flatMap((page) => source.planKeys?.(key, page) ?? []);
+  const [first] = plans;
+  return first && (async () => ({ splits: plans.flatMap(({ splits }) => splits), shared: first.shared }));
 }

@@ -5,6 +5,7 @@ import type { Spool } from '../../../connectors/bulk/spool';
 import { ABOUT, type ChangeRows, type Spelling } from '../../../connectors/changes/batch';
 import type { Scan, SelectedColumn, Source } from '../../../connectors/contract';
 import { withoutClearValues } from '../../processing/leaks';
+import { KEYS_PER_READ } from '../../reading/splits';
 import type { Transform } from '../../values/transform';
 import { asText, type Followed } from './capture';
 
@@ -23,8 +24,6 @@ export interface TableChanges {
   /** Described. */
   source(): Promise<Source>;
 }
-
-const KEYS_PER_READ = 1000;
 
 /** Makes the view `changes`: the followed columns as `f0`, `f1`, … in canonical text, and those of `ABOUT`. */
 export async function openChanges({ rows, spelling, followed }: TableChanges, spool: Spool): Promise<void> {
