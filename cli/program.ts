@@ -1,5 +1,6 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { LIMITS } from '../definitions/limits';
+import { date, kind, names, parameter, share, wholeNumber } from './options';
 import type { Output } from './output';
 
 export interface CommonOptions {
@@ -199,45 +200,4 @@ function defineServers(define: Define): void {
     define('server', 'run the API, on TEMPORAL_ADDRESS and PENSTOCK_DATABASE_URL', () => modules.serve().server),
   );
   define('worker', 'run a worker, on TEMPORAL_ADDRESS and PENSTOCK_DATABASE_URL', () => modules.serve().worker);
-}
-
-function date(): Option {
-  return new Option('--date <date>', 'the business date (default: yesterday)');
-}
-
-function names(text: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, ...text.split(',').map((name) => name.trim())];
-}
-
-function share(text: string): number {
-  const value = text.endsWith('%') ? Number(text.slice(0, -1)) / 100 : Number(text);
-  if (!(value > 0 && value <= 1)) {
-    throw new InvalidArgumentError('Write it as 0.8 or as 80%.');
-  }
-  return value;
-}
-
-function kind(): Option {
-  return new Option('--kind <kind>', 'where the name alone does not tell').choices(['pipeline', 'task']);
-}
-
-function parameter(): Option {
-  return new Option('--param <name=value>', 'a parameter; may be repeated').argParser(
-    (text, parameters: Record<string, string> | undefined) => {
-      const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-      if (name === undefined || value === undefined) {
-        throw new InvalidArgumentError('Write it as name=value.');
-      }
-      return { ...parameters, [name]: value };
-    },
-  );
-}
-
-function wholeNumber(most: number): (text: string) => number {
-  return (text) => {
-    if (!/^\d+$/.test(text) || Number(text) > most) {
-      throw new InvalidArgumentError(`It must be a whole number up to ${most}.`);
-    }
-    return Number(text);
-  };
 }

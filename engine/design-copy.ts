@@ -12,26 +12,24 @@ import type {
 } from '../connectors/contract';
 import { parseColumnSource } from '../definitions/column-source';
 import { Failure } from '../definitions/failure';
-import { LIMITS } from '../definitions/limits';
 import { keepsRows } from '../definitions/processing/table';
-import { withoutCredentials } from '../definitions/secrets';
 import type { Task, WriterParameters } from '../definitions/task';
 import { mappingOf } from '../definitions/task-mapping';
 import { renderText } from '../definitions/template';
 import type { ColumnHistory } from '../store/known-columns';
-import { connectionLimit } from './connections';
-import { type CopyTask, type Ends, endsOf, parallelismOf, taskForTable } from './copy-task';
+import { type CopyTask, endsOf, parallelismOf, taskForTable } from './copy-task';
 import { designRows } from './design-rows';
 import { digest } from './digest';
 import { maskedSourceOf } from './dirty/masked';
+import { fingerprintOf } from './fingerprint';
 import { type Mapping, mapColumns } from './mapping/map-columns';
 import { namesOf } from './mapping/names';
 import type { SourceSide } from './mapping/offers';
 import { pipeFormatOf } from './pipe-format';
 import { computesOnTypes, forTables } from './processing/entries';
 import { refuseLeaks, refuseMaskedKey } from './processing/leaks';
-import { stagingNeeds } from './protocol/hold';
-import type { LoadDesign, LoadPlan } from './protocol/load-plan';
+import { withinConnectionLimits } from './protocol/hold';
+import type { LoadDesign } from './protocol/load-plan';
 import { bindChecks } from './quality/checks';
 import { describeSource } from './reading/describe';
 import { processTable } from './reading/table';
@@ -213,36 +211,6 @@ function steadyName({ task, scope }: CopyTask, tables: readonly SourceTable[]): 
   }
   const name = path || (tables.length > 1 ? tableNamePattern : tableName);
   return name ? renderText(name, { reference: (key) => scope.reference(key), variable: () => undefined }) : undefined;
-}
-
-/** Under a tight `maxConnections` a load does without the pipe, and then without splits, rather than wait for ever. */
-function withinConnectionLimits(
-  runtime: Runtime,
-  holds: boolean,
-  wanted: LoadPlan,
-): { plan: LoadPlan; maxSplits: number } {
-  const fits = (plan: LoadPlan, holdsSnapshot: boolean): boolean =>
-    stagingNeeds(plan, holdsSnapshot).every(
-      (need) => need.fixed + need.perStream <= connectionLimit(runtime, need.dataSource),
-    );
-  const plans = [wanted, { ...wanted, pipe: undefined }];
-  const split = plans.find((plan) => fits(plan, holds));
-  return split
-    ? { plan: split, maxSplits: LIMITS.splits }
-    : { plan: plans.find((plan) => fits(plan, false)) ?? wanted, maxSplits: 1 };
-}
-
-/** Credentials, parallelism, limits and the statements of the publish are left out: staged rows outlive a change of them. */
-function fingerprintOf(
-  { origin, writer, load, transform, reshaping, checks }: LoadPlan,
-  task: Task,
-  { from }: Ends,
-  identity: string,
-): string {
-  const { preSqls: _before, postSqls: _after, allowEmpty: _empty, ...staged } = writer;
-  const source = withoutCredentials(from.dataSource.settings);
-  const processing = [reshaping ?? [], checks?.rows.map(({ blocks: _blocks, ...check }) => check) ?? []].flat();
-  return digest(origin, source, staged, identity, load, transform, task.operator.parameter.splitRows, ...processing);
 }
 
 function changeNotes({ outputs }: Mapping, timezone: string): string[] {

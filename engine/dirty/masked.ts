@@ -4,7 +4,7 @@ import type { Task } from '../../definitions/task';
 import type { RecordShape } from '../../store/dirty-rows';
 import { findByName } from '../mapping/names';
 import { columnOf } from '../mapping/offers';
-import { clearOutputsOf } from '../processing/leaks';
+import { clearOutputsOf } from '../processing/withhold';
 import { firstTransformOf, type MaskedSource, type Rereading, type StoredLoad } from '../protocol/load-plan';
 import type { OpenTable } from '../reading/table';
 import { inputOf, type Transform } from '../values/transform';

@@ -1,7 +1,7 @@
 import type { DirtyRow } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import { AT_PUBLISH, type DirtyAttempt, type RecordShape } from '../../store/dirty-rows';
-import { clearOutputsOf } from '../processing/leaks';
+import { clearOutputsOf } from '../processing/withhold';
 import type { LoadSettings, StoredLoad } from '../protocol/load-plan';
 import type { Runtime } from '../runtime';
 import { WITHHELD } from '../values/transform';

@@ -1,12 +1,9 @@
 import type { Load, SelectedColumn, SourceTable } from '../../connectors/contract';
-import { SqlFailure } from '../../connectors/sql/failure';
 import { Failure } from '../../definitions/failure';
-import { columnsReadBy } from '../../definitions/formula/bind';
-import type { ColumnProcessing } from '../../definitions/processing/columns';
 import type { ReaderParameters } from '../../definitions/task';
 import { namesOf } from '../mapping/names';
 import { neededFor } from '../values/derived';
-import { type Output, type Transform, WITHHELD } from '../values/transform';
+import { namesBehind, type Output, type Transform } from '../values/transform';
 
 /** How a table is read. */
 export interface Reading {
@@ -48,14 +45,8 @@ export function refuseMaskedKey(
   transform: Transform,
   blurred: readonly string[],
 ): void {
-  const isBlurred = ({ from }: Output): boolean => {
-    const names =
-      'formula' in from
-        ? columnsReadBy(from.formula)
-        : 'input' in from
-          ? namesOf(transform.inputs.slice(from.input, from.input + 1))
-          : [];
-    const { derived, read } = neededFor(transform.derived ?? [], names);
+  const isBlurred = (output: Output): boolean => {
+    const { derived, read } = neededFor(transform.derived ?? [], namesBehind(transform, output));
     return derived.some(({ mask = 'hash' }) => mask !== 'hash') || blurred.some((name) => read.has(name));
   };
   const found =
@@ -69,47 +60,6 @@ export function refuseMaskedKey(
   }
 }
 
-/** The target's columns that get a hidden input as it is, as one does that a masked column is computed from. */
-export function clearOutputsOf(transform: Transform): string[] {
-  const { hidden = [], derived = [], inputs, outputs } = transform;
-  const clear = hidden.filter((name) => !derived.some((each) => each.mask && each.name === name));
-  const nameOf = ({ from }: Output): string | undefined =>
-    'input' in from
-      ? inputs[from.input]?.name
-      : 'formula' in from && from.formula.kind === 'column'
-        ? from.formula.name
-        : undefined;
-  return outputs.flatMap((output) => (clear.includes(nameOf(output) ?? '') ? output.target.name : []));
-}
-
 function word(name: string): string {
   return String.raw`(?<!\w)${RegExp.escape(name)}(?!\w)`;
-}
-
-/** For a `catch` around any query of a masked table: a server's message about a value quotes it. */
-export function withoutClearValues({ hidden }: Pick<Transform, 'hidden'>): (error: unknown) => never {
-  return (error) => {
-    const isAboutNoValue = error instanceof SqlFailure && error.category === undefined;
-    if (!hidden || !(error instanceof Failure) || error.kind === 'startOver' || isAboutNoValue) {
-      throw error;
-    }
-    const [words, quoted] =
-      error instanceof SqlFailure ? [error.reason, /["'].*["']/s] : [error.message, /(?<!\w)'.*'/s];
-    throw new Failure(error.kind, error.message.replace(words, words.replace(quoted, WITHHELD)));
-  };
-}
-
-/** For a `catch` around the look at masked files. In one that lacks its header, the names are the values of a row. */
-export function withoutHeaderValues(
-  { path }: ReaderParameters,
-  { masking = [] }: ColumnProcessing,
-): (error: unknown) => never {
-  const known = masking.map(({ column }) => column);
-  return (error) => {
-    if (path === undefined || known.length === 0 || !(error instanceof Failure)) {
-      throw error;
-    }
-    const hidden = (quoted: string, name: string): string => (known.includes(name) ? quoted : WITHHELD);
-    throw new Failure(error.kind, error.message.replace(/(?<=(?:column|named) )"(.*?)"(?=[,. ])/gs, hidden));
-  };
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../../definitions/failure';
+import { LIMITS } from '../../definitions/limits';
 import { connectionLimit, type Need, withConnections } from '../connections';
 import type { Runtime } from '../runtime';
 import { markingStale } from './clean-up';
@@ -97,4 +98,21 @@ async function adoptSnapshot({ store }: Runtime, load: StoredLoad, snapshot: str
       'The snapshot was lost, and the remaining splits were read under a new one.',
     ]);
   }
+}
+
+/** Under a tight `maxConnections` a load does without the pipe, and then without splits, rather than wait for ever. */
+export function withinConnectionLimits(
+  runtime: Runtime,
+  holds: boolean,
+  wanted: LoadPlan,
+): { plan: LoadPlan; maxSplits: number } {
+  const fits = (plan: LoadPlan, holdsSnapshot: boolean): boolean =>
+    stagingNeeds(plan, holdsSnapshot).every(
+      (need) => need.fixed + need.perStream <= connectionLimit(runtime, need.dataSource),
+    );
+  const plans = [wanted, { ...wanted, pipe: undefined }];
+  const split = plans.find((plan) => fits(plan, holds));
+  return split
+    ? { plan: split, maxSplits: LIMITS.splits }
+    : { plan: plans.find((plan) => fits(plan, false)) ?? wanted, maxSplits: 1 };
 }

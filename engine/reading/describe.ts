@@ -6,7 +6,7 @@ import type { ReaderParameters } from '../../definitions/task';
 import type { CopyTask } from '../copy-task';
 import { keepPartitions } from '../file-filter';
 import { columnOf, type SourceSide } from '../mapping/offers';
-import { withoutHeaderValues } from '../processing/leaks';
+import { withoutHeaderValues } from '../processing/withhold';
 import type { Endpoint, Runtime } from '../runtime';
 
 export interface DescribedSource extends SourceSchema {

@@ -5,7 +5,7 @@ import type { SourceColumn } from '../../connectors/columns';
 import type { ReadPlan, Scan, Source } from '../../connectors/contract';
 import { LIMITS } from '../../definitions/limits';
 import { inLanes } from '../lanes';
-import { withoutClearValues } from '../processing/leaks';
+import { withoutClearValues } from '../processing/withhold';
 import type { Runtime } from '../runtime';
 import type { Transform } from '../values/transform';
 

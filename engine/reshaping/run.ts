@@ -3,7 +3,7 @@ import type { Spool } from '../../connectors/bulk/spool';
 import type { DirtyRow, ReadRequest, Scan, Source } from '../../connectors/contract';
 import { Failure } from '../../definitions/failure';
 import type { Leg, StoredSplit } from '../../store/splits';
-import { withoutClearValues } from '../processing/leaks';
+import { withoutClearValues } from '../processing/withhold';
 import { keyOfTable, type StoredLoad } from '../protocol/load-plan';
 import type { TableReading } from '../reading/table';
 import type { Runtime } from '../runtime';

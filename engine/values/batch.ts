@@ -7,7 +7,7 @@ import { neededFor } from './derived';
 import { EnteringRows } from './entering';
 import { type Check, compileOutput } from './output';
 import { RowLog } from './row-log';
-import { type Transform, WITHHELD } from './transform';
+import { namesBehind, type Transform, WITHHELD } from './transform';
 import type { OutputForm } from './value';
 
 /** Once the sink has run the query, the rows that entered are those written plus the dirty ones. */
@@ -76,11 +76,11 @@ class TransformedBatch implements CheckedBatch {
   /** They come before the outputs' own, so that a failure names the column whose formula it is in. */
   #derivedChecks({ terms }: EnteringRows): Check[] {
     const { outputs, having, derived = [] } = this.#transform;
-    const formulas = [
-      ...outputs.flatMap(({ from }) => ('formula' in from ? from.formula : [])),
-      ...(having ? [having] : []),
+    const names = [
+      ...outputs.flatMap((output) => namesBehind(this.#transform, output)),
+      ...(having ? columnsReadBy(having) : []),
     ];
-    const needed = neededFor(derived, formulas.flatMap(columnsReadBy)).derived;
+    const needed = neededFor(derived, names).derived;
     return derived.flatMap((each, index) =>
       needed.includes(each) ? failureChecks(terms[index]?.failure, each.name) : [],
     );

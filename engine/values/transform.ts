@@ -1,6 +1,7 @@
 import type { Spelling } from '../../connectors/bulk/spelling';
 import type { TargetColumn } from '../../connectors/columns';
 import type { SelectedColumn } from '../../connectors/contract';
+import { columnsReadBy } from '../../definitions/formula/bind';
 import type { Formula } from '../../definitions/formula/syntax';
 import type { OnLoss, Scalar } from '../../definitions/task-mapping';
 import type { Derived } from './derived';
@@ -45,4 +46,12 @@ export function inputOf({ inputs, derived = [] }: Transform, { from }: Output): 
   const name = 'formula' in from && from.formula.kind === 'column' ? from.formula.name : undefined;
   const isKept = derived.every((each) => each.name !== name || each.mask === 'hash');
   return isKept ? inputs.find((input) => input.name === name) : undefined;
+}
+
+/** The columns that an output reads, be they inputs or derived. */
+export function namesBehind({ inputs }: Transform, { from }: Output): string[] {
+  if ('formula' in from) {
+    return columnsReadBy(from.formula);
+  }
+  return 'input' in from ? [inputs[from.input]?.name ?? ''] : [];
 }

@@ -3,7 +3,7 @@ import type { Spool } from '../../../connectors/bulk/spool';
 import { literal } from '../../../connectors/bulk/sql';
 import { OPERATIONS } from '../../../connectors/changes/batch';
 import type { PipeFeed, Scan } from '../../../connectors/contract';
-import type { GivenRows } from '../../protocol/stage';
+import type { GivenRows } from '../../protocol/split-staging';
 import { fromCanonical } from '../../values/canonical-text';
 import { withLeftOut } from './left-out';
 import { fieldOf, keyColumns, keyFields, openChanges, readAgain, scanOf, type TableChanges } from './scans';

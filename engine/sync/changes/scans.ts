@@ -4,7 +4,7 @@ import { plainFilesSql } from '../../../connectors/bulk/plain-spool';
 import type { Spool } from '../../../connectors/bulk/spool';
 import { ABOUT, type ChangeRows, type Spelling } from '../../../connectors/changes/batch';
 import type { Scan, SelectedColumn, Source } from '../../../connectors/contract';
-import { withoutClearValues } from '../../processing/leaks';
+import { withoutClearValues } from '../../processing/withhold';
 import { KEYS_PER_READ } from '../../reading/splits';
 import type { Transform } from '../../values/transform';
 import { asText, type Followed } from './capture';

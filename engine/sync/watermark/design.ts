@@ -3,7 +3,7 @@ import { Failure } from '../../../definitions/failure';
 import type { Incremental } from '../../../definitions/task';
 import { type CopyDesign, designCopy } from '../../design-copy';
 import { namesOf } from '../../mapping/names';
-import { withoutClearValues } from '../../processing/leaks';
+import { withoutClearValues } from '../../processing/withhold';
 import { firstTransformOf, type PlannedReads, type Ties } from '../../protocol/load-plan';
 import type { Runtime } from '../../runtime';
 import { incrementOf } from '../increment';
