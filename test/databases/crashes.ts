@@ -1,6 +1,7 @@
 import { until } from '../../harness/process';
 import { atEveryStep, freezeWorker, killWorker } from '../crashes/every-step';
 import { IN_THREE_SPLITS, ORDERS, useCluster } from '../support/cluster';
+import { describeSlow } from '../support/slow';
 import { insertSql, leftoversOf, type SqlSystem, type TestSql } from './system';
 
 const SUM_OF_IDS = (ORDERS * (ORDERS + 1)) / 2;
@@ -60,10 +61,11 @@ export function databaseCrashes(system: SqlSystem) {
       ['an overwritten table', 'replaced', table('overwrite')],
       ['an upsert', 'merged', table('upsert')],
     ]));
-  describe('a frozen worker', () =>
+  describeSlow('a frozen worker', () =>
     atEveryStep(cluster, freezeWorker(cluster), [
       ['a created table', 'made', table('directlyInsert', false)],
       ['an append', 'appended', table('directlyInsert')],
-    ]));
+    ]),
+  );
   return cluster;
 }

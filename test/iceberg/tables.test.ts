@@ -1,5 +1,6 @@
+import { expectProcessed } from '../processing/round-trip';
 import { useDevWorkspace } from '../support/dev-workspace';
-import { useIceberg } from '../support/iceberg';
+import { inLake, useIceberg } from '../support/iceberg';
 import { catalogTests } from './catalog';
 import { followingTests } from './following';
 import { readingTests } from './reading';
@@ -16,3 +17,4 @@ describe('reading', () => readingTests(setting, lake));
 describe('increments and mirrors', () => followingTests(setting, lake));
 describe('tasks that sync', () => syncTests(setting, lake));
 describe('the catalog', () => catalogTests(setting, lake));
+test('masks, formulas, transforms and a diff', () => expectProcessed(setting, inLake, (name) => lake.rows(name)));

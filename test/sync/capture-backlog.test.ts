@@ -21,15 +21,18 @@ async function captured(name, operator = {}) {
   return syncTask(cluster.workspace, name, parts);
 }
 
-describeSlow('a transaction of 800 MB in wide rows', () => {
-  test('arrives, though DuckDB cannot sort it', async () => {
-    const task = await captured('huge');
+describeSlow('a transaction of wide rows', () => {
+  test.each([
+    ['124 MB, which DuckDB sorts', 'large', 1550],
+    ['800 MB, which it cannot sort', 'huge', 10_000],
+  ])('arrives with %s', async (_, name, rows) => {
+    const task = await captured(name);
     expect(await task.run()).toMatchObject(SUCCEEDED);
     await source.sql(
-      "insert into huge select n, 'large', repeat(md5(n::text), 2500) from generate_series(1001, 11000) n",
+      `insert into ${name} select n, 'large', repeat(md5(n::text), 2500) from generate_series(1001, ${1000 + rows}) n`,
     );
     expect(await task.run()).toMatchObject(SUCCEEDED);
-    const sum = 'select count(*), sum(hashtext(id || body)) from huge';
+    const sum = `select count(*), sum(hashtext(id || body)) from ${name}`;
     expect(await cluster.target.sql(sum)).toBe(await source.sql(sum));
   });
 });

@@ -15,7 +15,8 @@ function printed(type, text) {
 }
 
 export const hive = (server: HiveServer): Subject => ({
-  writeModes: ['directlyInsert', 'overwrite'],
+  writeModes: ['overwrite'],
+  slowWriteModes: ['directlyInsert'],
   async open(scratchFolder) {
     const database = await HiveDatabase.create(server);
     const storage = await database.storage();
