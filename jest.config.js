@@ -10,11 +10,15 @@ const ES_MODULES = Object.keys(packages)
   .filter((folder) => folder && !packages[folder].optional && isModule(folder))
   .map((folder) => `${folder.split('node_modules/').at(-1)}/`);
 
+// Whole files that take too long for every run. `npm run test:all` runs them.
+const SLOW = ['hive/hive', 'contract/iceberg', 'iceberg/crashes', 'mysql/crashes', 'pipelines/large-table'];
+const leftOut = process.env.PENSTOCK_TEST_SLOW ? [] : SLOW.map((name) => `<rootDir>/test/${name}.test.ts`);
+
 module.exports = {
   roots: ['<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
   // Those need programs that take minutes to install. `npm run test:interop` runs them.
-  testPathIgnorePatterns: ['<rootDir>/test/interop/'],
+  testPathIgnorePatterns: ['<rootDir>/test/interop/', ...leftOut],
   transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2024' } }] },
   transformIgnorePatterns: [`/node_modules/(?!.*/node_modules/|${ES_MODULES.join('|')})`, '<rootDir>/dist/'],
   setupFiles: ['<rootDir>/test/support/each-file.js'],

@@ -7,7 +7,6 @@
  * out. The suite runs the engine's own steps in this process, on a real store.
  */
 import type { WriteMode } from '../../definitions/task';
-import { describeSlow } from '../support/slow';
 import { useBench } from './bench';
 import { protocolContract } from './protocol';
 import { valuesContract } from './values';
@@ -33,8 +32,6 @@ export interface Driver {
 
 export interface Subject {
   readonly writeModes: readonly WriteMode[];
-  /** Further ones, which only `npm run test:all` tries. */
-  readonly slowWriteModes?: readonly WriteMode[];
   /** Whether rows from its own system go through `stagePipe`, so that only those from another reach `stage`. */
   readonly pipes?: boolean;
   /** Makes an empty database, bucket or folder. */
@@ -45,9 +42,6 @@ export function connectorContract(subject: Subject) {
   const bench = useBench(subject);
   describe('values', () => valuesContract(bench));
   describe.each(subject.writeModes)('%s', (writeMode) => protocolContract(bench, writeMode, 'its own system'));
-  for (const writeMode of subject.slowWriteModes ?? []) {
-    describeSlow(writeMode, () => protocolContract(bench, writeMode, 'its own system'));
-  }
   if (subject.pipes) {
     describe('without the byte pipe', () => protocolContract(bench, subject.writeModes[0], 'CSV files'));
   }

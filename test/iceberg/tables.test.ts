@@ -16,5 +16,6 @@ describe('writing', () => writingTests(setting, lake));
 describe('reading', () => readingTests(setting, lake));
 describe('increments and mirrors', () => followingTests(setting, lake));
 describe('tasks that sync', () => syncTests(setting, lake));
-describe('the catalog', () => catalogTests(setting, lake));
 test('masks, formulas, transforms and a diff', () => expectProcessed(setting, inLake, (name) => lake.rows(name)));
+// Last, since it leaves a broken data source in the workspace.
+describe('the catalog', () => catalogTests(setting, lake));

@@ -15,8 +15,7 @@ function printed(type, text) {
 }
 
 export const hive = (server: HiveServer): Subject => ({
-  writeModes: ['overwrite'],
-  slowWriteModes: ['directlyInsert'],
+  writeModes: ['directlyInsert', 'overwrite'],
   async open(scratchFolder) {
     const database = await HiveDatabase.create(server);
     const storage = await database.storage();
